@@ -1,0 +1,1 @@
+capi_include = include_directories('include')

@@ -1,0 +1,22 @@
+// One thing that an operation did or found: a migration, an export, an enforcement, an audit.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/cpuset/cpu_set.h"
+
+namespace corepin {
+
+struct Finding {
+  std::string kind;     // a fixed word for scripts, such as "moved"
+  std::string subject;  // a pod, request, file, cgroup or interrupt
+  std::string container;
+  CpuSet before;
+  CpuSet after;
+  std::string message;  // a whole sentence
+};
+
+using Report = std::vector<Finding>;
+
+}  // namespace corepin

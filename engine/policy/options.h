@@ -1,0 +1,42 @@
+// The policy options, parsed and checked against their feature gates and each other.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/placement/placement.h"
+#include "engine/policy/config.h"
+
+namespace corepin {
+
+enum class TopologyPolicy { kNone, kBestEffort, kRestricted, kSingleNumaNode };
+
+std::string_view name_of(TopologyPolicy policy);
+
+struct Options {
+  bool is_static = false;
+  Strategy strategy;
+  bool align_by_socket = false;
+  bool strict_reservation = false;
+  unsigned min_shared_cpus = 0;
+
+  enum class Isolation { kNone, kKernel, kListed };
+  Isolation isolation = Isolation::kNone;
+  CpuSet isolated_cpus;  // when listed
+  std::vector<std::string> platform_namespaces;
+
+  TopologyPolicy topology_policy = TopologyPolicy::kNone;
+  bool pod_scope = false;
+  bool prefer_closest_nodes = false;
+  unsigned max_numa_nodes = 8;
+
+  bool pod_level_resources = true;  // gate PodLevelResources
+  bool pod_level_managers = false;  // gate PodLevelResourceManagers
+  bool cfs_quota = true;
+  std::int64_t cfs_period_us = 100'000;
+};
+
+// Throws Error, naming the field and the option.
+Options parse_options(const Config& config);
+
+}  // namespace corepin

@@ -1,0 +1,207 @@
+#include "engine/topology/topology.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "engine/base/error.h"
+
+namespace corepin {
+namespace {
+
+template <class Level>
+auto find_id(Level& level, std::uint32_t id) {
+  return std::ranges::lower_bound(level, id, {}, &Group::id);
+}
+
+// Adds a slot to the group with this id, which is made if need be.
+template <class GroupType>
+GroupType& add_slot(std::vector<GroupType>& level, std::uint32_t id, unsigned slot, unsigned node) {
+  auto group = find_id(level, id);
+  if (group == level.end() || group->id != id) {
+    group = level.emplace(group);
+    group->id = id;
+  }
+  if (group->pieces.empty() || group->pieces.back().word != slot / kWordBits) {
+    group->pieces.push_back({slot / kWordBits, 0});
+  }
+  group->pieces.back().mask |= bit(slot % kWordBits);
+  group->nodes |= bit(node);
+  ++group->size;
+  return *group;
+}
+
+template <class Level>
+unsigned index_of(const Level& level, std::uint32_t id) {
+  return static_cast<unsigned>(find_id(level, id) - level.begin());
+}
+
+}  // namespace
+
+Topology::Topology(const Machine& machine) : cpus_(machine.cpus) {
+  if (cpus_.empty()) {
+    invalid("the machine has no online CPUs");
+  }
+  if (cpus_.size() > kMaxCpus) {
+    fail(ErrorKind::kLimit, "the machine has {} CPUs; the limit is {}", cpus_.size(), kMaxCpus);
+  }
+  std::ranges::sort(cpus_, {}, &CpuInfo::id);
+  const bool l3_known = std::ranges::all_of(cpus_, [](const auto& cpu) { return bool(cpu.l3); });
+  std::set<std::uint32_t> node_ids;
+  for (CpuInfo& cpu : cpus_) {
+    if (cpu.id >= kCpuIdLimit) {
+      fail(ErrorKind::kLimit, "CPU {} is past the highest CPU number, {}", cpu.id, kCpuIdLimit - 1);
+    }
+    if (online_.contains(cpu.id)) {
+      invalid("CPU {} is listed twice", cpu.id);
+    }
+    online_.insert(cpu.id);
+    node_ids.insert(cpu.node);
+    if (!l3_known) {
+      cpu.l3 = cpu.socket;
+    }
+  }
+  if (node_ids.size() > kMaxNodes) {
+    fail(ErrorKind::kLimit, "the machine has {} NUMA nodes with CPUs; the limit is {}",
+         node_ids.size(), kMaxNodes);
+  }
+  assign_slots();
+  build_groups();
+  build_branches();
+  read_distances(machine);
+}
+
+void Topology::assign_slots() {
+  using Place = std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>;
+  std::map<Place, std::uint32_t> lowest_cpu;
+  std::map<Place, std::vector<std::uint32_t>> cores;
+  for (const CpuInfo& cpu : cpus_) {
+    const auto lowest = lowest_cpu.try_emplace({cpu.node, cpu.socket, cpu.core}, cpu.id).first;
+    cores[{cpu.node, cpu.socket, lowest->second}].push_back(cpu.id);
+  }
+
+  slot_of_.resize(cpus_.back().id + 1);
+  std::uint32_t node = std::get<0>(cores.begin()->first);
+  for (const auto& [place, threads] : cores) {
+    const auto size = static_cast<unsigned>(threads.size());
+    if (size > kMaxThreadsPerCore) {
+      fail(ErrorKind::kLimit, "the core of CPU {} has {} threads; the limit is {}", threads[0],
+           size, kMaxThreadsPerCore);
+    }
+    if (node != std::get<0>(place) || cpu_at_.size() % kWordBits + size > kWordBits) {
+      cpu_at_.resize(divide_up<std::size_t>(cpu_at_.size(), kWordBits) * kWordBits);
+    }
+    node = std::get<0>(place);
+    const auto first = static_cast<unsigned>(cpu_at_.size());
+    for (const std::uint32_t cpu : threads) {
+      slot_of_[cpu] = static_cast<std::uint16_t>(cpu_at_.size());
+      all_.insert(slot_of_[cpu]);
+      cpu_at_.push_back(static_cast<std::uint16_t>(cpu));
+    }
+    edges_.resize(width());
+    edges_.back().starts |= bit(first % kWordBits);
+    edges_.back().ends |= bit((first + size - 1) % kWordBits);
+    min_threads_ = std::min(min_threads_, size);
+    max_threads_ = std::max(max_threads_, size);
+  }
+  core_count_ = static_cast<unsigned>(cores.size());
+}
+
+void Topology::build_groups() {
+  for (const unsigned slot : all_) {
+    const CpuInfo& cpu = info(cpu_at(slot));
+    const unsigned node = index_of(nodes_, cpu.node);
+    add_slot(nodes_, cpu.node, slot, node);
+    add_slot(sockets_, cpu.socket, slot, node);
+    // By the core's first thread, so that no L3 group holds part of a core.
+    const unsigned first = slot - slot % kWordBits + lowest_bit(core_at(slot));
+    add_slot(l3_groups_, *info(cpu_at(first)).l3, slot, node);
+  }
+  for (const CpuInfo& cpu : cpus_) {
+    const unsigned slot = slot_of(cpu.id);
+    sockets_[index_of(sockets_, cpu.socket)].slots.push_back(static_cast<std::uint16_t>(slot));
+    if (lowest_bit(core_at(slot)) == slot % kWordBits) {
+      l3_groups_[index_of(l3_groups_, *cpu.l3)].cores.push_back({slot / kWordBits, core_at(slot)});
+    }
+  }
+  for (unsigned index = 0; index < l3_groups_.size(); ++index) {
+    for (const unsigned node : SetBits(l3_groups_[index].nodes)) {
+      nodes_[node].l3_groups.push_back(index);
+    }
+  }
+  smallest_group_ = std::min(std::ranges::min(nodes_, {}, &Group::size).size,
+                             std::ranges::min(sockets_, {}, &Group::size).size);
+}
+
+void Topology::build_branches() {
+  for (const unsigned slot : all_) {
+    const CpuInfo& cpu = info(cpu_at(slot));
+    const unsigned node = index_of(nodes_, cpu.node);
+    Branch& branch = add_slot(branches_, nodes_are_outer() ? cpu.node : cpu.socket, slot, node);
+    Cell& cell = add_slot(branch.cells, nodes_are_outer() ? cpu.socket : cpu.node, slot, node);
+    cell.node = node;
+    cell.socket = index_of(sockets_, cpu.socket);
+  }
+}
+
+void Topology::read_distances(const Machine& machine) {
+  if (machine.distances.empty()) {
+    return;
+  }
+  for (const Node& from : nodes_) {
+    const auto row = machine.distances.find(from.id);
+    for (const Node& to : nodes_) {
+      if (row == machine.distances.end() || !row->second.contains(to.id)) {
+        invalid("the distance from NUMA node {} to node {} is missing", from.id, to.id);
+      }
+      distances_.push_back(row->second.at(to.id));
+    }
+  }
+}
+
+const CpuInfo& Topology::info(unsigned cpu) const {
+  return *std::ranges::lower_bound(cpus_, cpu, {}, &CpuInfo::id);
+}
+
+std::optional<unsigned> Topology::node_index(std::uint32_t id) const {
+  const unsigned index = index_of(nodes_, id);
+  return index < nodes_.size() && nodes_[index].id == id ? std::optional(index) : std::nullopt;
+}
+
+NodeMask Topology::nodes_of(const SlotSet& slots) const {
+  NodeMask mask = 0;
+  for (const Node& node : nodes_) {
+    mask |= node.count_in(slots) != 0 ? node.nodes : 0;
+  }
+  return mask;
+}
+
+SlotSet Topology::slots_of(NodeMask nodes) const {
+  SlotSet slots = none();
+  for (const unsigned node : SetBits(nodes)) {
+    nodes_[node].add_to(slots);
+  }
+  return slots;
+}
+
+SlotSet Topology::whole_cores(const SlotSet& slots) const {
+  SlotSet whole;
+  whole.generate(width(), [&](unsigned word) { return whole_cores(word, slots.word(word)); });
+  return whole;
+}
+
+SlotSet Topology::to_slots(const CpuSet& cpus) const {
+  SlotSet slots = none();
+  for (const unsigned cpu : cpus& online_) {
+    slots.insert(slot_of(cpu));
+  }
+  return slots;
+}
+
+CpuSet Topology::to_cpus(const SlotSet& slots) const {
+  CpuSet cpus = CpuSet::of_width(cpu_words());
+  mark_cpus(slots, &cpus.word(0));
+  return cpus;
+}
+
+}  // namespace corepin

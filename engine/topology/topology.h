@@ -1,0 +1,183 @@
+// An immutable machine, laid out for placement.
+//
+// CPUs are renumbered into *slots*: each NUMA node starts a new word, so its words are its free
+// list; a core's threads are adjacent and never straddle a word; inside a node, slots ascend by
+// socket and then by the core's lowest CPU, which is the order that kubelet breaks ties in.
+// Counting a node is then one population count, and finding whole cores is one addition.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/topology/machine.h"
+
+namespace corepin {
+
+inline constexpr unsigned kMaxCpus = 4096;
+inline constexpr unsigned kMaxNodes = 64;
+inline constexpr unsigned kMaxThreadsPerCore = 16;
+
+// Room for kMaxCpus and the worst padding. Every SlotSet of a machine is Topology::width() wide.
+using SlotSet = BitSet<struct SlotTag, kMaxCpus / (kWordBits - kMaxThreadsPerCore + 1) + kMaxNodes>;
+
+// Bit i is Topology::nodes()[i]: nodes that have CPUs, by ascending id.
+using NodeMask = Word;
+
+// The part of a group that lies in one word.
+struct Piece {
+  unsigned word;
+  Word mask;
+};
+
+// A NUMA node, socket, L3 group or cell.
+struct Group {
+  std::uint32_t id = 0;
+  unsigned size = 0;
+  NodeMask nodes = 0;  // the nodes that it has CPUs in
+  std::vector<Piece> pieces;
+
+  unsigned count_in(const SlotSet& set) const {
+    unsigned total = 0;
+    for (const Piece& piece : pieces) {
+      total += count_bits(set.word(piece.word) & piece.mask);
+    }
+    return total;
+  }
+  void add_to(SlotSet& set) const {
+    for (const Piece& piece : pieces) {
+      set.word(piece.word) |= piece.mask;
+    }
+  }
+};
+
+struct Node : Group {
+  std::vector<unsigned> l3_groups;  // indices, ascending
+};
+
+struct Socket : Group {
+  std::vector<std::uint16_t> slots;  // by ascending CPU number
+};
+
+struct L3Group : Group {
+  std::vector<Piece> cores;  // by ascending lowest CPU
+};
+
+// The CPUs that one node and one socket have in common.
+struct Cell : Group {
+  unsigned node = 0;  // indices
+  unsigned socket = 0;
+};
+
+// The outer level of the hierarchy: a node and its sockets, or a socket and its nodes.
+struct Branch : Group {
+  std::vector<Cell> cells;  // by ascending id of the inner level
+};
+
+class Topology {
+ public:
+  // Throws Error for an empty, inconsistent or oversized machine.
+  explicit Topology(const Machine& machine);
+
+  const std::vector<CpuInfo>& cpus() const { return cpus_; }  // by ascending number
+  const CpuSet& online() const { return online_; }
+  const SlotSet& all() const { return all_; }
+  unsigned width() const { return all_.width(); }
+  SlotSet none() const { return SlotSet::of_width(width()); }
+
+  // Each by ascending id.
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Socket>& sockets() const { return sockets_; }
+  const std::vector<L3Group>& l3_groups() const { return l3_groups_; }
+  const std::vector<Branch>& branches() const { return branches_; }
+  // Whether branches are nodes, which they are when there are at least as many sockets.
+  bool nodes_are_outer() const { return sockets_.size() >= nodes_.size(); }
+  // The size of the smallest node or socket.
+  unsigned smallest_group() const { return smallest_group_; }
+
+  unsigned node_count() const { return static_cast<unsigned>(nodes_.size()); }
+  NodeMask all_nodes() const { return bits_below(node_count()); }
+  NodeMask nodes_of(const SlotSet& slots) const;
+  SlotSet slots_of(NodeMask nodes) const;
+  std::optional<unsigned> node_index(std::uint32_t id) const;
+
+  bool has_distances() const { return !distances_.empty(); }
+  // Between node indices; needs has_distances().
+  std::uint32_t distance(unsigned from, unsigned to) const {
+    return distances_[from * nodes_.size() + to];
+  }
+
+  unsigned core_count() const { return core_count_; }
+  unsigned max_threads() const { return max_threads_; }
+  unsigned min_threads() const { return min_threads_; }
+  bool uniform_cores() const { return min_threads_ == max_threads_; }
+  // The first and the last slot of each core in a word.
+  Word core_starts(unsigned word) const { return edges_[word].starts; }
+  Word core_ends(unsigned word) const { return edges_[word].ends; }
+
+  // The slots of the core that `slot` is in, within its word.
+  Word core_at(unsigned slot) const {
+    const CoreEdges& edges = edges_[slot / kWordBits];
+    const unsigned offset = slot % kWordBits;
+    const Word ends = edges.ends & ~bits_below(offset);
+    return (ends ^ (ends - 1)) & ~(bit(highest_bit(edges.starts & bits_below(offset + 1))) - 1);
+  }
+
+  // The cores of one word that have all their threads in `slots`.
+  Word whole_cores(unsigned word, Word slots) const {
+    const CoreEdges& edges = edges_[word];
+    // A carry added at a core's first thread reaches its last only across set bits.
+    Word whole = ((slots & ~edges.ends) + edges.starts) & slots & edges.ends;
+    for (unsigned thread = 1; thread < max_threads_; ++thread) {
+      whole |= (whole & ~edges.starts) >> 1U;
+    }
+    return whole;
+  }
+  SlotSet whole_cores(const SlotSet& slots) const;
+
+  unsigned cpu_at(unsigned slot) const { return cpu_at_[slot]; }
+  // `cpu` is online.
+  unsigned slot_of(unsigned cpu) const { return slot_of_[cpu]; }
+  const CpuInfo& info(unsigned cpu) const;
+  // Passes over CPUs that are not online.
+  SlotSet to_slots(const CpuSet& cpus) const;
+  CpuSet to_cpus(const SlotSet& slots) const;
+
+  // The words that a bitmap of CPU numbers needs.
+  unsigned cpu_words() const { return online_.width(); }
+  // Sets the bits of `slots` in a zeroed bitmap of cpu_words().
+  void mark_cpus(const SlotSet& slots, Word* bitmap) const {
+    for (const unsigned slot : slots) {
+      const unsigned cpu = cpu_at_[slot];
+      bitmap[cpu / kWordBits] |= bit(cpu % kWordBits);
+    }
+  }
+
+ private:
+  struct CoreEdges {
+    Word starts = 0;
+    Word ends = 0;
+  };
+
+  void assign_slots();
+  void build_groups();
+  void build_branches();
+  void read_distances(const Machine& machine);
+
+  std::vector<CoreEdges> edges_;
+  std::vector<std::uint16_t> cpu_at_;
+  std::vector<Branch> branches_;
+  unsigned smallest_group_ = kMaxCpus;
+  unsigned min_threads_ = kMaxThreadsPerCore;
+  unsigned max_threads_ = 0;
+  unsigned core_count_ = 0;
+  std::vector<Node> nodes_;
+  std::vector<Socket> sockets_;
+  std::vector<L3Group> l3_groups_;
+  std::vector<std::uint16_t> slot_of_;
+  std::vector<std::uint32_t> distances_;
+  std::vector<CpuInfo> cpus_;
+  SlotSet all_;
+  CpuSet online_;
+};
+
+}  // namespace corepin

@@ -1,0 +1,46 @@
+project(
+  'corepin', ['c', 'cpp'],
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: [
+    'c_std=c99', 'cpp_std=c++20', 'buildtype=custom', 'optimization=2', 'debug=false',
+    'warning_level=2',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+root_include = include_directories('.')
+
+if host_machine.cpu_family() == 'x86_64'
+  add_project_arguments('-march=x86-64-v2', language: ['c', 'cpp'])
+endif
+add_project_arguments(
+  '-DCOREPIN_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  # Designated initializers leave fields at their defaults on purpose.
+  '-Wno-missing-field-initializers',
+  language: 'cpp',
+)
+
+# A missing library is reported with the Debian package that provides it.
+libraries = {}
+foreach name, package : {
+  'fmt': 'libfmt-dev',
+  'hwloc': 'libhwloc-dev',
+  'liburing': 'liburing-dev',
+  'libxxhash': 'libxxhash-dev',
+  'simdjson': 'libsimdjson-dev',
+  'yaml-0.1': 'libyaml-dev',
+}
+  found = dependency(name, required: false, include_type: 'system')
+  if not found.found()
+    error('corepin needs @0@: install the packages @1@ and pkg-config'.format(name, package))
+  endif
+  libraries += {name: found}
+endforeach
+
+subdir('engine')
+subdir('capi')
+if get_option('tests')
+  subdir('tests')
+endif

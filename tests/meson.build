@@ -1,0 +1,8 @@
+gtest_dep = [
+  dependency('gtest_main', include_type: 'system'),
+  dependency('gmock', include_type: 'system'),
+]
+# Test bodies gain nothing from the optimizer and take twice as long to compile with it.
+unoptimized = ['optimization=0']
+
+subdir('cpuset')
