@@ -1,0 +1,7 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cpuManagerPolicy: static
+reservedSystemCPUs: "0,8"
+topologyManagerPolicy: single-numa-node
+cpuManagerPolicyOptions:
+  full-pcpus-only: "true"

@@ -1,0 +1,8 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cpuManagerPolicy: static
+reservedSystemCPUs: "0,8"
+topologyManagerPolicy: best-effort
+topologyManagerScope: pod
+featureGates:
+  PodLevelResourceManagers: true
