@@ -482,6 +482,64 @@ COREPIN_API corepin_status corepin_open_report(const corepin_engine* engine,
 COREPIN_API corepin_status corepin_preview_open(const corepin_options* options,
                                                 corepin_report** report, corepin_error* error);
 
+/* ---- State directories, and kubelet's cpu_manager_state ---------------------------------------
+ */
+
+/* In this section `report` may be NULL; otherwise it is set on success, and the caller frees it. */
+
+/* Reads a state directory, or one file from it, even beside a running engine. Writes nothing and
+ * takes no lock. The report names each copy that is "damaged" or "missing".
+ * COREPIN_NOT_FOUND  there is no state
+ * COREPIN_DAMAGED    no copy can be read */
+COREPIN_API corepin_status corepin_state_verify(const char* state_dir, corepin_report** report,
+                                                corepin_error* error);
+
+/* The same, giving what is stored. */
+COREPIN_API corepin_status corepin_state_snapshot(const char* state_dir,
+                                                  corepin_snapshot** snapshot,
+                                                  corepin_error* error);
+
+/* Version 1 of kubelet's file knows a container only by its runtime's id. */
+typedef struct corepin_container_id {
+  corepin_text id;
+  corepin_text pod; /* its UID */
+  corepin_text container;
+} corepin_container_id;
+
+/* Replace whatever state the directory has, damaged or not; it is kept aside. */
+#define COREPIN_IMPORT_REPLACE 0x100U
+/* For every start of a kubelet: import only if the directory has no state, or if a stock kubelet
+ * has written the file since corepin last imported it or exported it with COREPIN_EXPORT_MARK.
+ * No clock decides this. A missing file is no error, nor is a damaged one beside a sound state. */
+#define COREPIN_IMPORT_IF_NEWER 0x200U
+
+typedef struct corepin_import {
+  uint32_t size;
+  uint32_t flags;   /* one of the two above, and DRY_RUN */
+  const char* path; /* of cpu_manager_state */
+  const corepin_container_id* ids;
+  size_t id_count;
+} corepin_import;
+
+/* Stores kubelet's assignments in options->state_dir, for corepin_open() with the same options.
+ * No engine may have the directory. Pods are named by UID, and admitting one again gives it the
+ * same CPUs. Without a flag, a directory that holds allocations is refused as COREPIN_INVALID.
+ * The report has an "imported" finding if the file was taken, and names whatever had to move. */
+COREPIN_API corepin_status corepin_import_kubelet(const corepin_options* options,
+                                                  const corepin_import* source,
+                                                  corepin_report** report, corepin_error* error);
+
+/* Add a key that kubelet ignores and drops when it next writes the file. COREPIN_IMPORT_IF_NEWER
+ * knows by it that the file is only a copy. */
+#define COREPIN_EXPORT_MARK 0x100U
+
+/* Replaces the file at `path`, atomically and durably, with one that a stock kubelet accepts:
+ * version 3 under the gate PodLevelResourceManagers, otherwise version 2. The report names each
+ * platform or isolated assignment as "left-out". Of two calls at once, either may win. */
+COREPIN_API corepin_status corepin_export_kubelet(const corepin_engine* engine, const char* path,
+                                                  uint32_t flags, corepin_report** report,
+                                                  corepin_error* error);
+
 #ifdef __cplusplus
 }
 #endif

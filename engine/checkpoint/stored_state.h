@@ -1,0 +1,50 @@
+// What a state directory holds, and how to read it without opening an engine.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "engine/ledger/finding.h"
+#include "engine/ledger/snapshot.h"
+#include "engine/policy/policy.h"
+
+namespace corepin {
+
+// The machine and configuration that a state was made under.
+struct Setting {
+  Machine machine;  // its kernel_isolated is the isolated pool
+  Config config;
+  // The pools as Policy resolved them. CPUs in none of the three were outside the subset.
+  CpuSet reserved;
+  CpuSet isolated;
+  CpuSet exclusive;
+
+  static Setting of(const Policy& policy);
+  // Throws Error.
+  Policy policy() const;
+};
+
+struct StoredState {
+  std::uint64_t epoch = 0;     // rises with each opening
+  std::uint64_t imported = 0;  // identifies the file last imported; 0: none
+  Setting setting;
+  Snapshot snapshot;
+};
+
+struct LoadedState : StoredState {
+  Report report;        // each copy that is "damaged" or "missing"
+  bool in_use = false;  // an engine has the directory
+};
+
+// Reads the newest sound copy in a state directory, or one file from such a directory. Writes
+// nothing and takes no lock, so it works beside a running engine. Gives nothing only if there is
+// no state at all. Throws Error: kDamaged, kUnsupported for a newer format, or kIo.
+std::optional<LoadedState> find_state(const std::filesystem::path& path);
+// The same, where having no state is an Error (kInvalid).
+LoadedState load_state(const std::filesystem::path& path);
+
+// Checks what holds under any policy: names are unique and in order, and no CPU is in two pods'
+// hands. Throws Error (kInvalid).
+void check_allocations(const Snapshot& snapshot);
+
+}  // namespace corepin
