@@ -540,6 +540,47 @@ COREPIN_API corepin_status corepin_export_kubelet(const corepin_engine* engine, 
                                                   uint32_t flags, corepin_report** report,
                                                   corepin_error* error);
 
+/* ---- Enforcement ----------------------------------------------------------------------------- */
+
+/* A cgroup v2 directory, and whose settings it gets. */
+typedef struct corepin_target {
+  const char* cgroup;
+  corepin_text name;      /* a pod or named request; one that holds nothing gets the shared pool */
+  corepin_text container; /* empty for a named request, or for the pod's own cgroup */
+  uint64_t pool;          /* with no name: COREPIN_POOL_SHARED or COREPIN_POOL_PLATFORM */
+} corepin_target;
+
+/* Make exclusive and isolated cgroups isolated partitions, where the kernel allows. */
+#define COREPIN_ENFORCE_PARTITIONS 0x100U
+/* Let interrupts use every CPU that is neither held nor isolated, not only the reserved ones. */
+#define COREPIN_ENFORCE_IRQS_UNPINNED 0x200U
+
+/* Nothing is written but what these fields point at. */
+typedef struct corepin_enforcement {
+  uint32_t size;
+  uint32_t flags; /* the two above, and DRY_RUN */
+  const corepin_target* targets;
+  uint32_t target_count;
+  uint32_t target_size;  /* sizeof(corepin_target) */
+  const char* irq_dir;   /* "/proc/irq"; NULL leaves interrupts alone */
+  const char* undo_path; /* a file, made if missing, that keeps the first values; may be NULL */
+} corepin_enforcement;
+
+/* Brings cgroups and interrupts to the engine's present state, shrinking shared cgroups first, and
+ * reads every effect back. Call it after a change, and before starting the container. It blocks,
+ * and calls take turns. docs/node.md lists the kinds of finding.
+ * COREPIN_OK  everything is in effect; the report has each write, in order
+ * COREPIN_IO  something is not, and the rest was done; `error` has the first "failed" finding
+ * `report` may be NULL. Whatever the status, *report is set, to NULL or to a report to free. */
+COREPIN_API corepin_status corepin_enforce(const corepin_engine* engine,
+                                           const corepin_enforcement* enforcement,
+                                           corepin_report** report, corepin_error* error);
+
+/* Puts back what the calls that were given `undo_path` have changed since boot, and empties the
+ * file. Statuses and `report` are as above. Flags: DRY_RUN. */
+COREPIN_API corepin_status corepin_undo_enforcement(const char* undo_path, uint32_t flags,
+                                                    corepin_report** report, corepin_error* error);
+
 #ifdef __cplusplus
 }
 #endif
