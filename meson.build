@@ -44,3 +44,6 @@ subdir('capi')
 if get_option('tests')
   subdir('tests')
 endif
+if get_option('bench')
+  subdir('bench')
+endif

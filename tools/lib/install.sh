@@ -126,3 +126,9 @@ configure() {
 
 # compile FOLDER [TARGET...], with $JOBS jobs or one a CPU.
 compile() { ninja -j "${JOBS:-$(nproc)}" -C "$@"; }
+
+# Configures $BUILD with the tests and benchmarks.
+need_development_build() {
+  need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+  configure "$BUILD" -Dtests=true -Dbench=true
+}

@@ -1,0 +1,1 @@
+"""What the suites share: workloads, building, timing and results."""

@@ -1,0 +1,19 @@
+# Nothing here is built by default: bench/run asks for the programs that its suites need.
+trace_dep = declare_dependency(
+  link_with: static_library(
+    'trace', 'support/trace.cc',
+    include_directories: root_include,
+    build_by_default: false,
+  ),
+  include_directories: root_include,
+)
+benchmark_dep = dependency('benchmark', include_type: 'system')
+# With main(), for programs that define register_benchmarks().
+rounds_dep = declare_dependency(
+  link_with: static_library(
+    'rounds', 'support/rounds.cc',
+    dependencies: [trace_dep, benchmark_dep],
+    build_by_default: false,
+  ),
+  dependencies: [trace_dep, benchmark_dep],
+)

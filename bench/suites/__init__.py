@@ -1,0 +1,1 @@
+"""One module a suite, each with `run() -> Iterator[Result]`. docs/development.md shows one."""
