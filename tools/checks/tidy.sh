@@ -14,5 +14,12 @@ fi
 need_packages clang-tidy-19
 need_build build.ninja
 
-lint() { printf '%s\n' "$@" | xargs -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-19 --quiet -p "$BUILD"; }
+lint() {
+  # The build's commands, less an option that only GCC knows.
+  mkdir -p "$BUILD/tidy"
+  sed 's/ -fno-tree-loop-distribute-patterns//' "$BUILD/compile_commands.json" \
+    >"$BUILD/tidy/compile_commands.json"
+  printf '%s\n' "$@" | xargs -n 1 -P "${JOBS:-$(nproc)}" \
+    clang-tidy-19 --quiet -p "$BUILD/tidy" --extra-arg=-fno-caret-diagnostics
+}
 step "clang-tidy, $name" lint "${files[@]}"
