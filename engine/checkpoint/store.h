@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "engine/ledger/allocator.h"
@@ -11,11 +12,15 @@
 
 namespace corepin {
 
+class Disk;
+
 struct StoreOptions {
   std::filesystem::path directory;
   bool wait_for_lock = false;  // otherwise a second engine gets ErrorKind::kLocked
   bool plain_writes = false;   // do not try io_uring
   std::chrono::milliseconds timeout{30'000};
+  // For simulating faults: given a backend, returns the disk to use in its place.
+  std::function<Disk&(Disk&)> intercept;
 };
 
 class Store {

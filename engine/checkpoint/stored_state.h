@@ -22,6 +22,8 @@ struct Setting {
   static Setting of(const Policy& policy);
   // Throws Error.
   Policy policy() const;
+  std::optional<CpuSet> subset() const;
+  bool operator==(const Setting& other) const;
 };
 
 struct StoredState {

@@ -1,0 +1,101 @@
+#include "engine/checkpoint/store.h"
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/checkpoint/migration.h"
+#include "engine/checkpoint/writer.h"
+
+namespace corepin {
+namespace {
+
+// A limit bounds what may be added; it is no reason to drop what is stored.
+Limits widened(Limits limits, const Snapshot& snapshot, unsigned cpus) {
+  const auto pods = static_cast<unsigned>(snapshot.allocations.size());
+  if (pods > (limits.max_pods != 0 ? limits.max_pods : std::max(1024U, cpus))) {
+    limits.max_pods = pods;
+  }
+  for (const Allocation& pod : snapshot.allocations) {
+    limits.max_containers =
+        std::max(limits.max_containers, static_cast<unsigned>(pod.containers.size()));
+  }
+  return limits;
+}
+
+Report joined(Report first, const Report& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+class Store::Impl {
+ public:
+  Impl(const Policy& policy, const Limits& limits, const StoreOptions& options)
+      : timeout(options.timeout) {
+    auto copies = std::make_unique<Copies>(options.directory, options.wait_for_lock);
+    Recovery found = copies->read();
+    found.require_readable();
+    StoredState fresh;
+    StoredState& old = found.state ? *found.state : fresh;
+
+    Migration migration = migrate(std::move(old.snapshot), policy);
+    const std::uint64_t epoch = old.epoch + 1;
+    ++migration.snapshot.version;
+    const unsigned cpus = policy.topology().online().size();
+    allocator.emplace(policy, widened(limits, migration.snapshot, cpus), migration.snapshot, epoch);
+    migration.snapshot = {};  // its memory serves the next one
+
+    const Setting setting = Setting::of(policy);
+    ImageEncoder encoder(setting, epoch, old.imported);
+    encoder.encode(allocator->snapshot());
+    const bool changed = found.state && (!migration.report.empty() || setting != old.setting);
+    Disk disk;
+    copies->begin(options.intercept ? options.intercept(disk) : disk, found, changed,
+                  encoder.image());
+    report = joined(std::move(found.report), migration.report);
+    writer = Writer::start(*allocator, std::move(copies), std::move(encoder), options);
+  }
+
+  std::chrono::milliseconds timeout;
+  Report report;
+  std::optional<Allocator> allocator;
+  std::shared_ptr<Writer> writer;
+};
+
+Store::Store(const Policy& policy, const Limits& limits, const StoreOptions& options)
+    : impl_(std::make_unique<Impl>(policy, limits, options)) {}
+
+Store::~Store() {
+  try {
+    close();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): close() is how to hear of it
+  }
+}
+
+Allocator& Store::allocator() { return *impl_->allocator; }
+
+const Report& Store::report() const { return impl_->report; }
+
+bool Store::uses_io_uring() const { return impl_->writer->uses_io_uring(); }
+
+std::uint64_t Store::durable_version() const { return impl_->writer->durable_version(); }
+
+void Store::wait_durable(std::uint64_t version, std::chrono::milliseconds timeout) {
+  if (const std::uint64_t newest = allocator().version(); version > newest) {
+    invalid("there is no version {} to wait for; the newest is {}", version, newest);
+  }
+  impl_->writer->wait(version, timeout.count() != 0 ? timeout : impl_->timeout);
+}
+
+void Store::close() { impl_->writer->stop(impl_->timeout); }
+
+Report Store::preview(const Policy& policy, const std::filesystem::path& directory) {
+  std::optional<LoadedState> stored = find_state(directory);
+  if (!stored) {
+    return {};
+  }
+  return joined(std::move(stored->report), migrate(std::move(stored->snapshot), policy).report);
+}
+
+}  // namespace corepin

@@ -1,0 +1,240 @@
+#include "engine/checkpoint/writer.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <csignal>
+#include <system_error>
+
+#include "engine/base/error.h"
+
+namespace corepin {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long the thread sleeps when nobody rings: while there are changes, when there are none, and
+// while the disk is failing.
+constexpr auto kBusyPeriod = 10ms;
+constexpr auto kIdlePeriod = 50ms;
+constexpr auto kRetryPeriod = 250ms;
+
+// A thread inherits its creator's mask, so this is the only way to have none delivered to it.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+// The kernel drops CPUs that this host or cgroup lacks, and refuses if none is left.
+void move_to(const CpuSet& cpus) {
+  sched_setaffinity(0, cpus.words().size_bytes(),
+                    reinterpret_cast<const cpu_set_t*>(cpus.words().data()));
+}
+
+}  // namespace
+
+std::shared_ptr<Writer> Writer::start(const Allocator& allocator, std::unique_ptr<Copies> copies,
+                                      ImageEncoder encoder, const StoreOptions& options) {
+  auto writer = std::make_shared<Writer>(allocator, std::move(copies), std::move(encoder));
+  const Policy& policy = allocator.policy();
+  try {
+    const SignalsBlocked blocked;
+    writer->thread_ =
+        std::thread(&Writer::run, writer, policy.topology().to_cpus(policy.reserved()), options);
+  } catch (const std::system_error& error) {
+    check_io(error.code().value(), writer->path_, "start the thread that writes the state");
+  }
+  writer->await(24h, [&] { return writer->phase_ != Phase::kStarting; });
+  return writer;
+}
+
+Writer::Writer(const Allocator& allocator, std::unique_ptr<Copies> copies, ImageEncoder encoder)
+    : path_(copies->path()),
+      allocator_(&allocator),
+      copies_(std::move(copies)),
+      encoder_(std::move(encoder)),
+      durable_(allocator.version()) {}
+
+void Writer::run(const CpuSet& reserved, const StoreOptions& options) {
+  pthread_setname_np(pthread_self(), "corepin-state");
+  move_to(reserved);
+  Disk plain;
+  std::unique_ptr<Disk> ring;
+  try {
+    ring = options.plain_writes ? nullptr : open_ring_disk();
+  } catch (const std::bad_alloc&) {
+    ring = nullptr;
+  }
+  Disk& backend = ring ? *ring : plain;
+  Disk& disk = options.intercept ? options.intercept(backend) : backend;
+  uses_io_uring_ = backend.uses_io_uring();
+  phase_ = Phase::kRunning;
+  announce();
+
+  std::chrono::milliseconds period = kIdlePeriod;
+  for (bool last = false; !last;) {
+    const bool rung = sleep(period);
+    last = stopping_;
+    const std::uint64_t failures = failures_;
+    const bool changed = checkpoint(disk);
+    // Only after a quiet period: a caller who arrived during the mirroring would wait for it.
+    if (failures_ == failures && (last || (!changed && !rung))) {
+      mirror(disk);
+    }
+    uses_io_uring_ = backend.uses_io_uring();
+    period = failures_ != failures ? kRetryPeriod : mirrored_ ? kIdlePeriod : kBusyPeriod;
+  }
+  ring.reset();
+  copies_.reset();
+  phase_ = Phase::kFinished;
+  announce();
+}
+
+// Returns whether the bell was rung.
+bool Writer::sleep(std::chrono::milliseconds limit) {
+  std::uint32_t quiet = kQuiet;
+  if (bell_.compare_exchange_strong(quiet, kAsleep)) {
+    futex_wait(bell_, kAsleep, limit);
+  }
+  // Cleared before the version is read, so a ring is never lost with a commit unwritten.
+  return bell_.exchange(kQuiet) == kRung;
+}
+
+// Returns whether there was anything to write.
+bool Writer::checkpoint(Disk& disk) {
+  std::uint64_t version = 0;
+  int error = 0;
+  try {
+    {
+      const std::lock_guard lock(allocator_mutex_);
+      version = allocator_ != nullptr ? allocator_->version() : 0;
+      if (version <= durable_) {
+        return false;
+      }
+      mirrored_ = true;  // the image that awaited mirroring is gone
+      const Snapshot snapshot = allocator_->snapshot();
+      version = snapshot.version;
+      encoder_.encode(snapshot);
+    }
+    error = copies_->write(disk, encoder_.image());
+  } catch (const std::bad_alloc&) {
+    error = ENOMEM;
+  } catch (const Error&) {
+    error = EFBIG;
+  }
+  if (error == 0) {
+    mirrored_ = false;
+    durable_ = version;
+  } else {
+    error_ = error;
+    failed_version_ = version;
+    ++failures_;
+  }
+  announce();
+  return true;
+}
+
+void Writer::mirror(Disk& disk) {
+  if (mirrored_) {
+    return;
+  }
+  int error = 0;
+  try {
+    error = copies_->write(disk, encoder_.image());
+  } catch (const std::bad_alloc&) {
+    error = ENOMEM;
+  }
+  mirrored_ = error == 0;
+  if (!mirrored_) {
+    error_ = error;
+    ++failures_;
+  }
+}
+
+void Writer::announce() {
+  ++news_;
+  futex_wake_all(news_);
+}
+
+void Writer::ring() {
+  if (bell_.exchange(kRung) == kAsleep) {
+    futex_wake_all(bell_);
+  }
+}
+
+// Returns false if the time ran out.
+bool Writer::await(std::chrono::milliseconds timeout, FunctionRef<bool()> done) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  for (std::uint32_t seen = news_; !done(); seen = news_) {
+    const auto left = deadline - std::chrono::steady_clock::now();
+    if (left <= 0ns) {
+      return false;
+    }
+    futex_wait(news_, seen, left);
+  }
+  return true;
+}
+
+void Writer::wait(std::uint64_t version, std::chrono::milliseconds timeout) {
+  if (durable_ >= version) {
+    return;
+  }
+  // Only a new failure counts, so the first call after the disk has recovered succeeds.
+  const std::uint64_t failures = failures_;
+  ring();
+  const bool answered = await(timeout, [&] {
+    return durable_ >= version || (failures_ != failures && failed_version_ >= version) ||
+           phase_ == Phase::kFinished;
+  });
+  if (durable_ >= version) {
+    return;
+  }
+  if (!answered) {
+    fail_for(version, fmt::format("the disk has not answered in {} ms", timeout.count()));
+  }
+  fail_for(version, phase_ == Phase::kFinished ? "the engine is closed"
+                                               : std::generic_category().message(error_));
+}
+
+void Writer::stop(std::chrono::milliseconds timeout) {
+  if (!thread_.joinable()) {
+    return;
+  }
+  const std::uint64_t version = allocator_->version();
+  stopping_ = true;
+  ring();
+  if (!await(timeout, [this] { return phase_ == Phase::kFinished; })) {
+    const std::lock_guard lock(allocator_mutex_);
+    allocator_ = nullptr;
+    thread_.detach();
+    fail_for(version, fmt::format("the disk has not answered in {} ms, and the directory stays "
+                                  "locked until it does",
+                                  timeout.count()));
+  }
+  thread_.join();
+  if (durable_ < version || !mirrored_) {
+    fail_for(version, std::generic_category().message(error_));
+  }
+}
+
+void Writer::fail_for(std::uint64_t version, std::string_view cause) const {
+  const std::uint64_t durable = durable_;
+  const std::string outlook =
+      durable >= version ? "Every change is on disk, but perhaps in one copy only"
+      : stopping_ ? fmt::format("Changes after version {}, up to {}, may be lost", durable, version)
+                  : fmt::format(
+                        "Version {} is in effect, but only version {} is on disk. The engine keeps "
+                        "trying; a crash before it succeeds may undo the difference",
+                        version, durable);
+  fail(ErrorKind::kIo, "{}: cannot write the state: {}. {}", path_, cause, outlook);
+}
+
+}  // namespace corepin
