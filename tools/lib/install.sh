@@ -9,11 +9,11 @@ BUILD=$ROOT/build
 TOOLCHAINS=$BUILD/toolchains
 
 # What `meson setup` needs with no option, and what -Dtests=true and -Dbench=true add.
-BUILD_PACKAGES=(
-  g++ meson ninja-build pkg-config
+BUILD_LIBRARIES=(
   libcli11-dev libfmt-dev libhwloc-dev libmimalloc-dev libsimdjson-dev libtbb-dev liburing-dev
   libxxhash-dev libyaml-dev
 )
+BUILD_PACKAGES=(g++ meson ninja-build pkg-config "${BUILD_LIBRARIES[@]}")
 TEST_PACKAGES=(ccache libbenchmark-dev libgmock-dev libgtest-dev)
 
 GO_MINIMUM=1.26
@@ -54,22 +54,30 @@ need_packages() {
 
 go_version() { GOTOOLCHAIN=local go version 2>/dev/null | sed -E 's/^go version go([0-9.]+).*/\1/'; }
 
-# unpack_backports FOLDER PACKAGE...: from the configured mirror, leaving apt's own sources alone.
-unpack_backports() {
-  local folder=$1 scratch mirror archive
-  shift
-  scratch=$(mktemp -d)
+# unpack_packages FOLDER SUITE ARCHITECTURE PACKAGE...
+# Unpacks packages and their dependencies from the configured mirror, leaving the system alone.
+unpack_packages() {
+  local folder=$1 suite=$2 architecture=$3 scratch mirror archive
+  shift 3
+  [[ ! -d $folder ]] || return 0
+  echo "Unpacking $*" >&2
+  scratch=$folder.part
+  rm -rf "$scratch"
+  mkdir -p "$scratch"/{lists,archives}/partial
   # shellcheck disable=SC2016 # apt expands it
   mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' |
     sed -n 1p)
-  mkdir -p "$scratch/lists/partial" "$folder"
-  echo "deb $mirror bookworm-backports main" >"$scratch/sources.list"
+  printf 'deb %s %s main\n' "$mirror" bookworm "$mirror" "$suite" | uniq >"$scratch/sources.list"
   local apt=(apt-get -qq -o Dir::Etc::SourceList="$scratch/sources.list" -o Dir::Etc::SourceParts=-
-    -o Dir::State::Lists="$scratch/lists" -o Dir::Cache="$scratch" -o APT::Sandbox::User=root)
-  (cd "$scratch" && "${apt[@]}" update && "${apt[@]}" download "$@")
-  for archive in "$scratch"/*.deb; do
-    dpkg-deb --extract "$archive" "$folder"
+    -o Dir::State="$scratch" -o Dir::State::Status=/dev/null -o Dir::Cache="$scratch"
+    -o APT::Architecture="$architecture" -o APT::Architectures="$architecture"
+    -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 -o Acquire::Retries=3)
+  "${apt[@]}" update
+  "${apt[@]}" install --download-only --yes --no-install-recommends "$@" >/dev/null
+  for archive in "$scratch"/archives/*.deb; do
+    dpkg-deb --extract "$archive" "$scratch/root"
   done
+  mv "$scratch/root" "$folder"
   rm -rf "$scratch"
 }
 
@@ -82,7 +90,7 @@ need_go() {
   need_packages ca-certificates
   if ! at_least "$(go_version)" 1.21; then
     go=$TOOLCHAINS/go/usr/lib/go-1.23/bin/go
-    [[ -x $go ]] || unpack_backports "$TOOLCHAINS/go" golang-1.23-go golang-1.23-src
+    unpack_packages "$TOOLCHAINS/go" bookworm-backports "$(dpkg --print-architecture)" golang-1.23-go
   fi
   home=$(GOTOOLCHAIN=go$GO_FETCHED "$go" env GOROOT)
   PATH=$home/bin:$PATH
