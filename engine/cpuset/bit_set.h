@@ -48,6 +48,11 @@ class alignas(kCacheLine) BitSet {
       words_[i] = make(i);
     }
   }
+  // Makes the set `width` words long, and returns them for the caller to write.
+  Word* fill(unsigned width) {
+    width_ = width;
+    return words_;
+  }
   void assign(std::span<const Word> words) {
     generate(static_cast<unsigned>(words.size()), [words](unsigned i) { return words[i]; });
   }
@@ -98,13 +103,14 @@ class alignas(kCacheLine) BitSet {
     return index * kWordBits + highest_bit(words_[index]);
   }
 
-  BitSet& operator|=(const BitSet& other) {
-    widen(other.width_);
-    for (unsigned i = 0; i < other.width_; ++i) {
-      words_[i] |= other.words_[i];
+  BitSet& operator|=(std::span<const Word> other) {
+    widen(static_cast<unsigned>(other.size()));
+    for (unsigned i = 0; i < other.size(); ++i) {
+      words_[i] |= other[i];
     }
     return *this;
   }
+  BitSet& operator|=(const BitSet& other) { return *this |= other.words(); }
   BitSet& operator&=(const BitSet& other) {
     generate(width_, [&](unsigned i) { return words_[i] & other.word_or_zero(i); });
     return *this;

@@ -1,1 +1,11 @@
-engine_sources += files()
+engine_sources += files(
+  'alignment.cc',
+  'balance.cc',
+  'best_fit.cc',
+  'core_sums.cc',
+  'distributed.cc',
+  'isolated.cc',
+  'node_choice.cc',
+  'packed.cc',
+  'placement.cc',
+)

@@ -14,11 +14,30 @@ struct Strategy {
   bool across_nodes = false;  // distribute-cpus-across-numa
   bool across_cores = false;  // distribute-cpus-across-cores
   bool align_l3 = false;      // prefer-align-cpus-by-uncorecache
+  bool by_socket = false;     // align-by-socket
+  bool every_node = false;    // best-fit across nodes: all that have free CPUs, not the fewest
 };
 
-// Moves `count` CPUs from `free` to `taken`. Fails, leaving both as they were, only if there are
-// too few or if whole cores are asked for and none add up to `count`.
+// Whether `free` has `count` CPUs, in whole cores that add up to it if those are asked for.
+bool can_place(const Topology& topology, const Strategy& strategy, unsigned count,
+               const SlotSet& free);
+
+// Moves `count` CPUs from `free` to `taken`. Fails, leaving both as they were, exactly when
+// can_place() is false.
 bool place(const Topology& topology, const Strategy& strategy, unsigned count, SlotSet& free,
            SlotSet& taken);
+
+// As place(), but takes all that it can from each of `tiers` in turn before looking elsewhere.
+bool place_preferring(const Topology& topology, const Strategy& strategy, unsigned count,
+                      std::span<const SlotSet* const> tiers, SlotSet& free, SlotSet& taken);
+
+// As place(), for a holder of `near`: what is free of it, then of its cores, its L3 groups, its
+// nodes, and `wider`.
+bool place_near(const Topology& topology, const Strategy& strategy, unsigned count,
+                const SlotSet& near, const SlotSet& wider, SlotSet& free, SlotSet& taken);
+
+// A reservation by quantity: placed as kubelet would, and free to split a core.
+SlotSet place_reservation(const Topology& topology, const Strategy& strategy, unsigned count,
+                          SlotSet free);
 
 }  // namespace corepin

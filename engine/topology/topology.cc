@@ -98,13 +98,14 @@ void Topology::assign_slots() {
       all_.insert(slot_of_[cpu]);
       cpu_at_.push_back(static_cast<std::uint16_t>(cpu));
     }
-    edges_.resize(width());
-    edges_.back().starts |= bit(first % kWordBits);
-    edges_.back().ends |= bit((first + size - 1) % kWordBits);
+    layout_.resize(width());
+    layout_.back().starts |= bit(first % kWordBits);
+    layout_.back().ends |= bit((first + size - 1) % kWordBits);
     min_threads_ = std::min(min_threads_, size);
     max_threads_ = std::max(max_threads_, size);
   }
   core_count_ = static_cast<unsigned>(cores.size());
+  core_reciprocal_ = divide_up<std::uint64_t>(bit(32), max_threads_);
 }
 
 void Topology::build_groups() {
@@ -112,6 +113,7 @@ void Topology::build_groups() {
     const CpuInfo& cpu = info(cpu_at(slot));
     const unsigned node = index_of(nodes_, cpu.node);
     add_slot(nodes_, cpu.node, slot, node);
+    layout_[slot / kWordBits].node = node;
     add_slot(sockets_, cpu.socket, slot, node);
     // By the core's first thread, so that no L3 group holds part of a core.
     const unsigned first = slot - slot % kWordBits + lowest_bit(core_at(slot));
@@ -155,6 +157,9 @@ void Topology::read_distances(const Machine& machine) {
         invalid("the distance from NUMA node {} to node {} is missing", from.id, to.id);
       }
       distances_.push_back(row->second.at(to.id));
+      if (from.id != to.id) {
+        least_distance_ = std::min(least_distance_, distances_.back());
+      }
     }
   }
 }
@@ -170,8 +175,8 @@ std::optional<unsigned> Topology::node_index(std::uint32_t id) const {
 
 NodeMask Topology::nodes_of(const SlotSet& slots) const {
   NodeMask mask = 0;
-  for (const Node& node : nodes_) {
-    mask |= node.count_in(slots) != 0 ? node.nodes : 0;
+  for (unsigned word = 0; word < width(); ++word) {
+    mask |= slots.word(word) != 0 ? bit(node_of_word(word)) : 0;
   }
   return mask;
 }

@@ -96,6 +96,7 @@ class Topology {
 
   unsigned node_count() const { return static_cast<unsigned>(nodes_.size()); }
   NodeMask all_nodes() const { return bits_below(node_count()); }
+  unsigned node_of_word(unsigned word) const { return layout_[word].node; }
   NodeMask nodes_of(const SlotSet& slots) const;
   SlotSet slots_of(NodeMask nodes) const;
   std::optional<unsigned> node_index(std::uint32_t id) const;
@@ -106,17 +107,23 @@ class Topology {
     return distances_[from * nodes_.size() + to];
   }
 
+  // The shortest distance between two different nodes.
+  std::uint32_t least_distance() const { return least_distance_; }
+
   unsigned core_count() const { return core_count_; }
   unsigned max_threads() const { return max_threads_; }
   unsigned min_threads() const { return min_threads_; }
   bool uniform_cores() const { return min_threads_ == max_threads_; }
-  // The first and the last slot of each core in a word.
-  Word core_starts(unsigned word) const { return edges_[word].starts; }
-  Word core_ends(unsigned word) const { return edges_[word].ends; }
+  // To a multiple of max_threads(), without a division. Exact for any count up to 2^27.
+  unsigned round_down_to_cores(unsigned count) const {
+    return static_cast<unsigned>(count * core_reciprocal_ >> 32U) * max_threads_;
+  }
+  // The first slot of each core in a word.
+  Word core_starts(unsigned word) const { return layout_[word].starts; }
 
   // The slots of the core that `slot` is in, within its word.
   Word core_at(unsigned slot) const {
-    const CoreEdges& edges = edges_[slot / kWordBits];
+    const WordLayout& edges = layout_[slot / kWordBits];
     const unsigned offset = slot % kWordBits;
     const Word ends = edges.ends & ~bits_below(offset);
     return (ends ^ (ends - 1)) & ~(bit(highest_bit(edges.starts & bits_below(offset + 1))) - 1);
@@ -124,7 +131,7 @@ class Topology {
 
   // The cores of one word that have all their threads in `slots`.
   Word whole_cores(unsigned word, Word slots) const {
-    const CoreEdges& edges = edges_[word];
+    const WordLayout& edges = layout_[word];
     // A carry added at a core's first thread reaches its last only across set bits.
     Word whole = ((slots & ~edges.ends) + edges.starts) & slots & edges.ends;
     for (unsigned thread = 1; thread < max_threads_; ++thread) {
@@ -153,9 +160,10 @@ class Topology {
   }
 
  private:
-  struct CoreEdges {
+  struct WordLayout {
     Word starts = 0;
     Word ends = 0;
+    unsigned node = 0;
   };
 
   void assign_slots();
@@ -163,13 +171,15 @@ class Topology {
   void build_branches();
   void read_distances(const Machine& machine);
 
-  std::vector<CoreEdges> edges_;
+  std::vector<WordLayout> layout_;
   std::vector<std::uint16_t> cpu_at_;
   std::vector<Branch> branches_;
   unsigned smallest_group_ = kMaxCpus;
   unsigned min_threads_ = kMaxThreadsPerCore;
   unsigned max_threads_ = 0;
   unsigned core_count_ = 0;
+  std::uint64_t core_reciprocal_ = 0;
+  std::uint32_t least_distance_ = UINT32_MAX;
   std::vector<Node> nodes_;
   std::vector<Socket> sockets_;
   std::vector<L3Group> l3_groups_;

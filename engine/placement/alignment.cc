@@ -1,0 +1,33 @@
+#include "engine/placement/alignment.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace corepin {
+namespace {
+
+// Whether one group fewer than `cpus` touch could have held them.
+template <class Level>
+bool wider_than_needed(const Level& level, const SlotSet& grantable, const SlotSet& cpus) {
+  const auto touched =
+      std::ranges::count_if(level, [&](const Group& group) { return group.count_in(cpus) != 0; });
+  if (touched <= 1) {
+    return false;
+  }
+  std::uint16_t sizes[kMaxCpus];
+  auto* const end = std::ranges::transform(level, sizes, [&](const Group& group) {
+                      return static_cast<std::uint16_t>(group.count_in(grantable));
+                    }).out;
+  std::nth_element(sizes, sizes + touched - 1, end, std::greater());
+  return std::accumulate(sizes, sizes + touched - 1, 0U) >= cpus.size();
+}
+
+}  // namespace
+
+bool is_misaligned(const Topology& topology, const SlotSet& grantable, const SlotSet& cpus) {
+  return wider_than_needed(topology.nodes(), grantable, cpus) ||
+         wider_than_needed(topology.l3_groups(), grantable, cpus);
+}
+
+}  // namespace corepin

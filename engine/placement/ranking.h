@@ -1,0 +1,59 @@
+// Visits groups from the fewest free CPUs to the most, lowest index first on a tie.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace corepin {
+
+// Calls `visit(index)` for each of `size` groups whose `count(index)` is not 0, until one returns
+// true; returns whether one did. All counts are taken before the first visit.
+template <unsigned kCapacity, class Count, class Visit>
+bool visit_tightest_first(unsigned size, Count count, Visit visit) {
+  // Most requests end in the first group or two, so select those and sort only if it drags on.
+  constexpr unsigned kSelections = 6;
+  constexpr unsigned kIndexBits = 16;
+  constexpr std::uint32_t kIndexMask = (1U << kIndexBits) - 1;
+  constexpr std::uint32_t kSpent = ~kIndexMask;  // where a count of 0 wraps to
+
+  std::uint32_t keys[kCapacity];
+  std::uint32_t least = kSpent;
+  for (unsigned index = 0; index < size; ++index) {
+    keys[index] = (count(index) - 1) << kIndexBits | index;
+    least = std::min(least, keys[index]);
+  }
+  for (unsigned round = 0; least < kSpent; ++round) {
+    if (visit(least & kIndexMask)) {
+      return true;
+    }
+    if (round < kSelections) {
+      keys[least & kIndexMask] = kSpent;
+      least = kSpent;
+      for (unsigned index = 0; index < size; ++index) {
+        least = std::min(least, keys[index]);
+      }
+      if (round + 1 == kSelections) {
+        std::sort(keys, keys + size);
+      }
+    } else {
+      const unsigned next = round + 1 - kSelections;
+      least = next < size ? keys[next] : kSpent;
+    }
+  }
+  return false;
+}
+
+// Fills `order` with the indices below `size`, the largest amount first and the lowest index on a
+// tie. An insertion sort: there are at most 64, and usually 2 to 8.
+template <class Amount>
+void order_largest_first(const Amount* amounts, unsigned size, std::uint8_t* order) {
+  for (unsigned index = 0; index < size; ++index) {
+    unsigned at = index;
+    for (; at > 0 && amounts[order[at - 1]] < amounts[index]; --at) {
+      order[at] = order[at - 1];
+    }
+    order[at] = static_cast<std::uint8_t>(index);
+  }
+}
+
+}  // namespace corepin
