@@ -1,8 +1,7 @@
 // What a node, or one NUMA node of it, has left to give.
 #pragma once
 
-#include "engine/policy/policy.h"
-#include "engine/policy/request.h"
+#include "engine/policy/selection.h"
 
 namespace corepin {
 
@@ -21,13 +20,14 @@ struct Capacity {
   std::int64_t requested_milli = 0;
 };
 
-// The part of the ledger that decisions are made from.
-struct Usage {
-  SlotSet free;  // in nobody's hands, whichever pool they are in
-  std::int64_t requested_milli = 0;
-};
-
 // `node` is a node index; without one, the whole node.
 Capacity capacity_of(const Policy& policy, const Usage& usage, std::optional<unsigned> node);
+
+// The cores of `nodes` that have every thread in `free`.
+unsigned free_cores(const Topology& topology, NodeMask nodes, const SlotSet& free);
+
+// The largest count that `demand` would be granted from `free`, the floor and fit check included.
+unsigned largest_request(const Policy& policy, const Usage& usage, Demand demand,
+                         const SlotSet& free);
 
 }  // namespace corepin

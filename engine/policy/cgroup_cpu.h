@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "engine/policy/options.h"
+#include "engine/policy/request.h"
 
 namespace corepin {
 
@@ -16,10 +17,20 @@ struct CgroupCpu {
   bool operator==(const CgroupCpu&) const = default;
 };
 
-// A limit of 0 gives no quota. The two differ in how shares become a weight: runc's curve for a
-// container, kubelet's straight line for a pod.
-CgroupCpu container_cgroup(const Options& options, std::int64_t request_milli,
+struct PodTotals {
+  Qos qos;
+  bool pod_level;
+  std::int64_t request_milli;
+  std::int64_t limit_milli;
+  std::size_t containers;
+  std::size_t exclusive_containers;
+};
+
+// A limit of 0 gives no quota, and exclusive CPUs lift it. Shares become a weight by runc's curve.
+CgroupCpu container_cgroup(const Options& options, Pool pool, std::int64_t request_milli,
                            std::int64_t limit_milli);
-CgroupCpu pod_cgroup(const Options& options, std::int64_t request_milli, std::int64_t limit_milli);
+// One exclusive container lifts the pod's quota; with pod-level resources it takes all of them.
+// Shares become a weight by kubelet's straight line.
+CgroupCpu pod_cgroup(const Options& options, const PodTotals& pod);
 
 }  // namespace corepin

@@ -1,1 +1,15 @@
-engine_sources += files()
+engine_sources += files(
+  'admission.cc',
+  'capacity.cc',
+  'cgroup_cpu.cc',
+  'hints.cc',
+  'named_request.cc',
+  'options.cc',
+  'pod_rules.cc',
+  'policy.cc',
+  'refusal.cc',
+  'request.cc',
+  'resize.cc',
+  'selection.cc',
+  'validation.cc',
+)

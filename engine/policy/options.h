@@ -16,7 +16,6 @@ std::string_view name_of(TopologyPolicy policy);
 struct Options {
   bool is_static = false;
   Strategy strategy;
-  bool align_by_socket = false;
   bool strict_reservation = false;
   unsigned min_shared_cpus = 0;
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "engine/placement/node_choice.h"
 #include "engine/policy/options.h"
-#include "engine/topology/topology.h"
 
 namespace corepin {
 
@@ -29,6 +29,9 @@ class Policy {
   const SlotSet& exclusive() const { return exclusive_; }  // shared until granted
   // What a request may be given. It narrows choice and is no part of the stored state.
   const SlotSet& allowed() const { return allowed_; }
+  // What one pool can give to this engine's callers.
+  const SlotSet& grantable(bool isolated) const { return grantable_[isolated ? 1 : 0]; }
+  const NodeChooser& node_chooser(bool isolated) const { return choosers_[isolated ? 1 : 0]; }
 
   // The shared pool while the CPUs in `free` are in nobody's hands.
   SlotSet shared(const SlotSet& free) const { return (free & exclusive_) | always_shared_; }
@@ -52,6 +55,8 @@ class Policy {
   SlotSet exclusive_;
   SlotSet allowed_;
   SlotSet always_shared_;
+  SlotSet grantable_[2];
+  NodeChooser choosers_[2];
 };
 
 }  // namespace corepin

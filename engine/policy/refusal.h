@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "engine/base/fixed_text.h"
-#include "engine/policy/request.h"
+#include "engine/policy/selection.h"
 
 namespace corepin {
 
@@ -40,5 +40,9 @@ struct Refusal {
   FixedText<kMaxNameLength> holder;              // for kCpuConflict
   FixedText<1023> message;
 };
+
+// Puts a verdict into figures and words. `refusal.permanent` and `refusal.holder` are set already.
+void explain(const Policy& policy, const Usage& usage, const Verdict& verdict,
+             std::string_view name, Refusal& refusal);
 
 }  // namespace corepin

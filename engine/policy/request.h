@@ -13,6 +13,7 @@ namespace corepin {
 inline constexpr unsigned kMaxNameLength = 320;  // room for a namespace, a slash and a pod name
 inline constexpr unsigned kMaxContainerNameLength = 63;
 inline constexpr unsigned kMaxContainers = 256;
+inline constexpr std::int64_t kMilli = 1000;  // millicores in a CPU
 inline constexpr std::int64_t kMaxMilliCpu = 1'000'000'000;
 
 // The values of these three are stored in state files and are part of the C ABI.

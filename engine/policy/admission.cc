@@ -1,0 +1,272 @@
+#include "engine/policy/admission.h"
+
+#include <algorithm>
+#include <memory>
+
+namespace corepin {
+namespace {
+
+bool holds_cpus(Pool pool) { return pool != Pool::kShared && pool != Pool::kPlatform; }
+
+}  // namespace
+
+Admission::Admission(const Policy& policy, const Application& application, const Holding& before,
+                     Seat* seats, SetArena arena)
+    : policy_(policy),
+      application_(application),
+      before_(before),
+      rules_(policy.options(), application.pod),
+      width_(policy.topology().width()),
+      arena_(arena) {
+  const bool new_generation = before.seats.empty() || (application.renew && !application.only);
+  const bool charged = !application.in_kubelet && !rules_.is_platform();
+  after_ = {.is_pod = true,
+            .qos = rules_.qos(),
+            .pod_level = rules_.has_pod_level(),
+            .request_milli = rules_.request_milli(),
+            .limit_milli = rules_.limit_milli(),
+            .charged_milli = charged ? rules_.request_milli() : 0,
+            .generation = new_generation ? application.generation : before.generation,
+            .own_cpus = before.own_cpus,
+            .seats = {seats, 0}};
+}
+
+bool Admission::decide(const Usage& usage, Verdict& verdict) {
+  verdict_ = &verdict;
+  free_ = usage.free & policy_.grantable(rules_.wants_isolated());
+  if (!line_up_seats()) {
+    return verdict.refuse(Cause::kNameConflict, {}, free_);
+  }
+  const unsigned free_before = free_.size();
+  if (!place_containers()) {
+    return false;
+  }
+  if (!before_.seats.empty()) {
+    changed_ = changed_ || after_.qos != before_.qos || after_.pod_level != before_.pod_level ||
+               after_.request_milli != before_.request_milli ||
+               after_.limit_milli != before_.limit_milli ||
+               after_.charged_milli != before_.charged_milli;
+  }
+  // A pod that came in through kubelet's state is running already, whatever it is charged now.
+  const bool adopted = !before_.seats.empty() && before_.qos == Qos::kUnknown;
+  return node_has_room(policy_, usage, rules_.wants_isolated() ? 0 : free_before - free_.size(),
+                       adopted ? 0 : after_.charged_milli - before_.charged_milli, verdict);
+}
+
+// Lists the containers that are known or asked about, in the pod's order. False if the name is
+// held for something else.
+bool Admission::line_up_seats() {
+  if (!before_.seats.empty() && !before_.is_pod) {
+    return false;
+  }
+  const auto append = [&](const Seat& seat) -> Seat& {
+    after_.seats = {after_.seats.data(), after_.seats.size() + 1};
+    return *std::construct_at(&after_.seats.back(), seat);
+  };
+  const auto containers = application_.pod.containers;
+  for (unsigned index = 0; index < containers.size(); ++index) {
+    const ContainerSpec& container = containers[index];
+    const bool selected = application_.only.value_or(index) == index;
+    const Seat* stored = before_.find(container.name);
+    // A pod's own CPUs are divided in one go, whichever container asks first.
+    if (stored == nullptr && !selected && (rules_.own_cpus() == 0 || !before_.own_cpus.empty())) {
+      continue;
+    }
+    Seat& seat = append({.name = container.name,
+                         .role = container.role,
+                         .terms = rules_.need(container),
+                         .generation = application_.generation,
+                         .selected = selected});
+    if (stored == nullptr) {
+      seat.booked = !application_.in_kubelet || seat.terms.pool != Pool::kShared;
+      changed_ = changed_ || seat.booked;
+    } else if (!carry_over(*stored, seat)) {
+      verdict_->container = container.name;
+      return false;
+    }
+  }
+  for (const Seat& stored : before_.seats) {
+    if (after_.find(stored.name) == nullptr) {
+      if (!application_.in_kubelet && before_.qos != Qos::kUnknown) {
+        return false;
+      }
+      append(stored);
+    }
+  }
+  return true;
+}
+
+// A known container keeps its pool and CPUs, ahead of every check; the manifest supplies the rest.
+bool Admission::carry_over(const Seat& stored, Seat& seat) {
+  const Need due = seat.terms;
+  const bool imported = before_.qos == Qos::kUnknown;
+  const bool asks_otherwise =
+      due.count != stored.terms.count &&
+      (due.request_milli != stored.terms.request_milli || after_.qos != before_.qos ||
+       (due.pool == Pool::kIsolated && stored.terms.pool == Pool::kIsolated));
+  if (asks_otherwise && !imported && !application_.in_kubelet) {
+    return false;
+  }
+  // Kubelet's file cannot tell a container's exclusive CPUs from its share of the pod's.
+  if (!imported || due.pool != Pool::kPod || before_.own_cpus.empty()) {
+    seat.terms.pool = stored.terms.pool;
+    seat.terms.count = stored.terms.count;
+  }
+  seat.cpus = stored.cpus;
+  seat.added = stored.added;
+  if (!application_.renew || !seat.selected) {
+    seat.generation = stored.generation;
+  }
+  changed_ = changed_ || seat.terms != stored.terms || seat.role != stored.role ||
+             seat.generation != stored.generation;
+  return true;
+}
+
+bool Admission::is_waiting(const Seat& seat) const {
+  return holds_cpus(seat.terms.pool) && seat.cpus.empty();
+}
+
+bool Admission::place_containers() {
+  const auto waiting = [&](const Seat& seat) { return is_waiting(seat); };
+  if (std::ranges::none_of(after_.seats, waiting)) {
+    return true;
+  }
+  NodeMask nodes = application_.pod.affinity;
+  bool unservable = false;
+  if (!align_pod(nodes, unservable)) {
+    return false;
+  }
+  if (rules_.own_cpus() != 0) {
+    if (!take_own_cpus(nodes) || !divide_own_cpus()) {
+      return false;
+    }
+  } else {
+    // Best-fit places what lasts first and then fits the init containers into it, so that a small
+    // one cannot tie the pod to a full node, and the pod holds no more than its peak.
+    const bool inits_last = policy_.options().strategy.best_fit && !rules_.wants_isolated();
+    for (Seat& seat : after_.seats) {
+      if (waiting(seat) && (!inits_last || seat.role != Role::kInit) &&
+          !place_container(seat, nodes, after_.reusable(width_))) {
+        return false;
+      }
+    }
+    for (Seat& seat : after_.seats) {
+      const auto beside = [&](const Seat& other) {
+        return other.role != Role::kInit && (&other < &seat || before_.find(other.name) != nullptr);
+      };
+      if (waiting(seat) &&
+          !place_container(seat, nodes, after_.held(width_) - after_.cpus_of(width_, beside))) {
+        return false;
+      }
+    }
+  }
+  return !unservable ||
+         verdict_->refuse(Cause::kNoPreferredNodes, {rules_.peak_cpus(), rules_.wants_isolated()},
+                          free_ | after_.held(width_));
+}
+
+// Chooses nodes for the pod as a whole, if the scope or best-fit calls for that.
+bool Admission::align_pod(NodeMask& nodes, bool& unservable) {
+  const Options& options = policy_.options();
+  const Topology& topology = policy_.topology();
+  const bool best_fit = options.strategy.best_fit && !rules_.wants_isolated();
+  if (!options.pod_scope && (!best_fit || application_.pod.containers.size() == 1)) {
+    return true;
+  }
+  const Demand demand{rules_.peak_cpus(), rules_.wants_isolated(), nodes};
+  if (rules_.starves_a_container()) {
+    const bool unaligned = is_strict(options) && nodes == 0;
+    return verdict_->refuse(unaligned ? Cause::kEmptyPodPoolUnaligned : Cause::kEmptyPodPool,
+                            demand, free_);
+  }
+  const SlotSet held = before_.held(width_);
+  if (nodes != 0 || (demand.isolated && (free_ | held).size() < demand.count)) {
+    return true;
+  }
+  if (best_fit && held.empty()) {
+    SlotSet free = free_;
+    SlotSet trial = topology.none();
+    if (select(policy_, demand, free, trial) == Cause::kNone &&
+        (options.pod_scope || count_bits(topology.nodes_of(trial)) == 1)) {
+      nodes = topology.nodes_of(trial);
+      return true;
+    }
+  }
+  if (!options.pod_scope) {
+    return true;
+  }
+  const Alignment alignment = align(policy_, demand, free_ | held, topology.nodes_of(held));
+  nodes = alignment.nodes;
+  unservable = alignment.unservable;
+  return !alignment.refused || verdict_->refuse(Cause::kNoPreferredNodes, demand, free_);
+}
+
+bool Admission::place_container(Seat& seat, NodeMask pod_nodes, const SlotSet& reusable) {
+  const auto containers = application_.pod.containers;
+  const NodeMask affinity =
+      std::ranges::find(containers, seat.name, &ContainerSpec::name)->affinity;
+  // After a change of configuration the pod may hold CPUs of the other pool.
+  const SlotSet in_pool = reusable & policy_.grantable(rules_.wants_isolated());
+  const Demand demand{.count = seat.terms.count,
+                      .isolated = rules_.wants_isolated(),
+                      .nodes = affinity != 0 ? affinity : pod_nodes,
+                      .reusable = in_pool.empty() ? nullptr : &in_pool};
+  SlotSet taken = policy_.topology().none();
+  if (const Cause cause = select(policy_, demand, free_, taken); cause != Cause::kNone) {
+    verdict_->container = seat.name;
+    return verdict_->refuse(cause, demand, free_);
+  }
+  seat.cpus = arena_.keep(taken);
+  return true;
+}
+
+bool Admission::take_own_cpus(NodeMask nodes) {
+  if (!after_.own_cpus.empty()) {
+    return true;
+  }
+  // Containers that were placed before the pod had CPUs of its own stay inside them.
+  const SlotSet held = before_.held(width_);
+  const Demand demand{.count = rules_.own_cpus() - std::min(rules_.own_cpus(), held.size()),
+                      .nodes = nodes};
+  SlotSet taken = policy_.topology().none();
+  if (const Cause cause = select(policy_, demand, free_, taken); cause != Cause::kNone) {
+    return verdict_->refuse(cause, demand, free_);
+  }
+  after_.own_cpus = arena_.keep(taken | held);
+  return true;
+}
+
+// Each container in turn gets its part of what the lasting exclusive ones before it have left.
+// Lasting containers that share get what remains at the end.
+bool Admission::divide_own_cpus() {
+  const auto left = [&] {
+    return SlotSet(after_.own_cpus) - after_.cpus_of(width_, [](const Seat& seat) {
+      return seat.role != Role::kInit && seat.terms.pool == Pool::kExclusive;
+    });
+  };
+  for (const bool sharers : {false, true}) {
+    for (Seat& seat : after_.seats) {
+      const bool shares = seat.terms.pool == Pool::kPod && seat.role != Role::kInit;
+      if (is_waiting(seat) && shares == sharers && !slice(seat, left())) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool Admission::slice(Seat& seat, SlotSet from) {
+  const unsigned count = seat.terms.count;
+  Cause cause = count == 0 && from.empty() ? Cause::kEmptyPodPool : shortage(policy_, count, from);
+  if (cause != Cause::kNone) {
+    cause = from.size() < count && cause != Cause::kNotWholeCores ? Cause::kTooFewInPod : cause;
+    verdict_->container = seat.name;
+    return verdict_->refuse(cause, {count}, from);
+  }
+  SlotSet taken = policy_.topology().none();
+  place(policy_.topology(), policy_.options().strategy, count, from, taken);
+  seat.cpus = arena_.keep(count != 0 ? taken : from);
+  return true;
+}
+
+}  // namespace corepin

@@ -1,0 +1,84 @@
+// What one name holds, as the rules see it. Everything is borrowed from the caller's scratch space.
+#pragma once
+
+#include "engine/policy/pod_rules.h"
+
+namespace corepin {
+
+// A slot in a list that is kept among words.
+struct [[gnu::may_alias]] StoredSlot {
+  std::uint16_t slot;
+};
+
+// A container, or the one unnamed part of a named request.
+struct Seat {
+  std::string_view name;
+  Role role = Role::kApp;
+  Need terms;  // its pool is shared, and its count stays, if a migration found no room
+  std::uint64_t generation = 0;
+  std::span<const Word> cpus;         // empty in the shared and platform pools
+  std::span<const StoredSlot> added;  // the slots that resizing added, in the order granted
+
+  // For the call in progress; neither is stored.
+  bool selected = false;  // the caller asked about it
+  bool booked = true;     // it belongs in the ledger
+};
+
+struct Holding {
+  bool is_pod = false;
+  Qos qos = Qos::kUnknown;
+  bool pod_level = false;
+  std::int64_t request_milli = 0;
+  std::int64_t limit_milli = 0;
+  std::int64_t charged_milli = 0;
+  std::uint64_t generation = 0;
+  std::span<const Word> own_cpus;  // the pod's own, if it has any
+  std::span<Seat> seats;
+
+  Seat* find(std::string_view name) const {
+    const auto seat = std::ranges::find(seats, name, &Seat::name);
+    return seat != seats.end() ? &*seat : nullptr;
+  }
+
+  // The CPUs of the seats that `counts`.
+  template <class Counts>
+  SlotSet cpus_of(unsigned width, Counts counts) const {
+    SlotSet cpus = SlotSet::of_width(width);
+    for (const Seat& seat : seats) {
+      if (counts(seat)) {
+        cpus |= seat.cpus;
+      }
+    }
+    return cpus;
+  }
+
+  SlotSet held(unsigned width) const {
+    SlotSet cpus = cpus_of(width, [](const Seat&) { return true; });
+    cpus |= own_cpus;
+    return cpus;
+  }
+
+  // What init containers hold and nothing that lasts has taken over.
+  SlotSet reusable(unsigned width) const {
+    return cpus_of(width, [](const Seat& seat) { return seat.role == Role::kInit; }) -
+           cpus_of(width, [](const Seat& seat) { return seat.role != Role::kInit; });
+  }
+};
+
+// Hands out room for sets from a block that the caller sized.
+class SetArena {
+ public:
+  explicit SetArena(Word* block) : next_(block) {}
+
+  std::span<const Word> keep(const SlotSet& set) {
+    const std::span<Word> kept(next_, set.width());
+    std::ranges::copy(set.words(), next_);
+    next_ += set.width();
+    return kept;
+  }
+
+ private:
+  Word* next_;
+};
+
+}  // namespace corepin

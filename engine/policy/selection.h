@@ -1,0 +1,124 @@
+// The rules for one set of CPUs: topology policy, whole cores, placement, and the node's floors.
+//
+// Named requests, containers and pods' own CPUs all come through here, in kubelet's order of
+// checks.
+#pragma once
+
+#include "engine/policy/policy.h"
+#include "engine/policy/request.h"
+
+namespace corepin {
+
+// The part of the ledger that decisions are made from.
+struct Usage {
+  SlotSet free;  // in nobody's hands, whichever pool they are in
+  std::int64_t requested_milli = 0;
+};
+
+// Which rule said no. Several share one of kubelet's reasons, but each needs its own remedy.
+enum class Cause : std::uint8_t {
+  kNone,
+  kNoPreferredNodes,
+  kTooFewOnNodes,
+  kNotWholeCores,
+  kTooFewCores,
+  kTooFewCpus,
+  kTooFewInPod,
+  kPolicyNone,
+  kMinShared,
+  kOutOfCpu,
+  kOutOfIsolated,
+  kEmptyPodPool,
+  kEmptyPodPoolUnaligned,  // the same, which a strict topology policy reports as its own
+  kCpuOutsidePool,
+  kCpuHeld,
+  kNameConflict,
+  kNotResizable,
+};
+
+struct Demand {
+  unsigned count = 0;
+  bool isolated = false;
+  NodeMask nodes = 0;                 // 0: the topology policy chooses
+  bool confined = false;              // to `nodes`
+  const SlotSet* reusable = nullptr;  // held by the same pod's init containers
+};
+
+// A refusal before it is put into words. Only `cause` is set unless that is one.
+struct Verdict {
+  Cause cause = Cause::kNone;
+  Demand demand;
+  std::int64_t asked_milli = 0;  // for kOutOfCpu
+  unsigned cpu = 0;              // for kCpuOutsidePool and kCpuHeld
+  bool tied = false;             // to the nodes of CPUs that it could reuse
+  std::string_view container;
+  SlotSet free;  // what the demand could have been met from
+
+  bool refuse(Cause why, const Demand& asked, const SlotSet& from) {
+    cause = why;
+    demand = asked;
+    demand.reusable = nullptr;
+    tied = asked.reusable != nullptr;
+    free = asked.reusable != nullptr ? from | *asked.reusable : from;
+    return false;
+  }
+};
+
+// The topology policy's answer.
+struct Alignment {
+  NodeMask nodes = 0;    // 0: no preference
+  bool refused = false;  // ahead of every other check
+  // The nodes only suffice by counting threads that full-pcpus-only may not give out. Kubelet
+  // would give them; this is a refusal unless another rule has one first.
+  bool unservable = false;
+};
+
+Alignment align(const Policy& policy, const Demand& demand, const SlotSet& usable,
+                NodeMask required);
+
+// Whether the topology policy refuses what it cannot align.
+inline bool is_strict(const Options& options) {
+  return options.topology_policy >= TopologyPolicy::kRestricted;
+}
+
+// Why `free` cannot give `count` exclusive CPUs, if it cannot.
+Cause shortage(const Policy& policy, unsigned count, const SlotSet& free);
+
+Cause select_by_every_rule(const Policy& policy, const Demand& demand, SlotSet& free,
+                           SlotSet& taken);
+
+// Moves the CPUs for `demand` from `free`, which lies in one pool, to `taken`, which is empty.
+// A refusal leaves both as they were.
+inline Cause select(const Policy& policy, const Demand& demand, SlotSet& free, SlotSet& taken) {
+  const Options& options = policy.options();
+  const bool only_placement = options.is_static && !demand.isolated && demand.nodes == 0 &&
+                              demand.reusable == nullptr &&
+                              options.topology_policy == TopologyPolicy::kNone;
+  if (only_placement && place(policy.topology(), options.strategy, demand.count, free, taken))
+      [[likely]] {
+    return Cause::kNone;
+  }
+  return select_by_every_rule(policy, demand, free, taken);
+}
+
+// How many more exclusive CPUs the shared floor lets go.
+inline unsigned above_floor(const Policy& policy, const SlotSet& free) {
+  const unsigned shared = (free & policy.exclusive()).size();
+  return shared - std::min(shared, policy.shared_floor());
+}
+
+// The node's own checks, which come last: the shared floor for `exclusive` CPUs leaving the shared
+// pool, and the fit check for `milli` more requested.
+inline bool node_has_room(const Policy& policy, const Usage& usage, unsigned exclusive,
+                          std::int64_t milli, Verdict& verdict) {
+  if (policy.shared_floor() != 0 && exclusive > above_floor(policy, usage.free)) {
+    return verdict.refuse(Cause::kMinShared, {exclusive}, usage.free & policy.grantable(false));
+  }
+  if (milli > 0 && milli > policy.allocatable_milli() - usage.requested_milli) {
+    verdict.asked_milli = milli;
+    return verdict.refuse(Cause::kOutOfCpu, {exclusive}, usage.free & policy.grantable(false));
+  }
+  return true;
+}
+
+}  // namespace corepin

@@ -1,0 +1,36 @@
+// Whether a request makes sense at all, before any rule looks at it.
+#pragma once
+
+#include "engine/policy/refusal.h"
+
+namespace corepin {
+
+inline constexpr unsigned kMaxCount = kMaxMilliCpu / kMilli;
+
+enum class Flaw : std::uint8_t { kNone, kInvalid, kPastLimit };
+
+// Makes `why` (which may be null) a plain message, with no refusal in it.
+template <class... Args>
+[[gnu::cold]] void tell(Refusal* why, fmt::format_string<Args...> format, Args&&... args) {
+  if (why != nullptr) {
+    why->reason = Reason::kNone;
+    why->message.assign("");
+    why->message.append(format, std::forward<Args>(args)...);
+  }
+}
+
+// Cheap enough to come first on the hot path; check_name() then says what is wrong.
+inline bool is_valid_name(std::string_view name) { return name.size() - 1 < kMaxNameLength; }
+
+// Likewise for the usual request, which is only a count; check_request() judges any other.
+inline bool is_plain_and_valid(const Request& request) {
+  return request.count - 1 < kMaxCount && request.nodes == 0 && !request.nodes_required &&
+         request.exact == nullptr && request.per_node.empty();
+}
+
+Flaw check_name(std::string_view name, Refusal* why);
+Flaw check_request(const Topology& topology, const Request& request, Refusal* why);
+Flaw check_pod(const Topology& topology, const PodSpec& pod, std::optional<unsigned> index,
+               unsigned max_containers, Refusal* why);
+
+}  // namespace corepin
