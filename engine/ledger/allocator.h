@@ -74,11 +74,6 @@ struct PodPlacement {
 // Called once, on success.
 using PodReceiver = FunctionRef<void(const PodPlacement&)>;
 
-struct Hint {
-  NodeMask nodes;
-  bool preferred;
-};
-
 struct HintOutcome : Outcome {
   bool any_node = false;  // nothing is pinned, so there is no preference; unlike having no hint
 };
@@ -132,6 +127,10 @@ class Allocator {
   Snapshot snapshot() const;
 
  private:
+  Outcome apply(const PodSpec& pod, std::optional<unsigned> only, PodReceiver receive,
+                CallOptions options, Refusal* why);
+  void restore(const Allocation& allocation, std::uint64_t generation);
+
   const Policy& policy_;
   Limits limits_;
   std::uint64_t epoch_;

@@ -1,0 +1,80 @@
+// Keeps quick calls from starving a slow one.
+//
+// Every lost race means that another call committed, so the ledger is lock-free without this; but
+// a placement of 5 us can lose to a busy rival a thousand times over. After two losses a call posts
+// a wait, and the others hold off for that long before each attempt. It is advice, so it is all
+// relaxed, and whoever waits it out clears it: a poster that has died costs one wait.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+#include "engine/base/bits.h"
+
+namespace corepin {
+
+template <class Env>
+struct alignas(kCacheLine) WaitBoard {
+  WaitBoard() { posted_us.store(0, std::memory_order_relaxed); }
+
+  typename Env::template Atomic<std::uint32_t> posted_us;
+  const unsigned pauses_per_us = Env::pauses_per_microsecond();
+};
+
+template <class Env>
+class Backoff {
+ public:
+  explicit Backoff(WaitBoard<Env>& board) : board_(board) {}
+  Backoff(const Backoff&) = delete;
+  Backoff& operator=(const Backoff&) = delete;
+  ~Backoff() {
+    if (losses_ > kQuietLosses) [[unlikely]] {
+      board_.posted_us.store(0, std::memory_order_relaxed);
+    }
+  }
+
+  void before_attempt() {
+    const std::uint32_t posted = board_.posted_us.load(std::memory_order_relaxed);
+    if (posted != 0 && posted > own_us()) [[unlikely]] {
+      hold_off(board_, posted);
+    }
+  }
+
+  void lost() { losses_ = after_loss(board_, losses_); }
+
+ private:
+  static constexpr unsigned kQuietLosses = 2;
+  static constexpr unsigned kDoublings = 10;  // up to a millisecond, past the slowest placement
+
+  static std::uint32_t wait_for(unsigned losses) {
+    return losses > kQuietLosses ? 1U << std::min(losses - kQuietLosses, kDoublings) : 0;
+  }
+  std::uint32_t own_us() const { return wait_for(losses_); }
+
+  [[gnu::noinline]] static unsigned after_loss(WaitBoard<Env>& board, unsigned losses) {
+    if (++losses <= kQuietLosses) {
+      for (unsigned pause = 0; pause < board.pauses_per_us; ++pause) {
+        Env::pause();
+      }
+    } else if (board.posted_us.load(std::memory_order_relaxed) < wait_for(losses)) {
+      board.posted_us.store(wait_for(losses), std::memory_order_relaxed);
+    }
+    return losses;
+  }
+
+  [[gnu::noinline]] static void hold_off(WaitBoard<Env>& board, std::uint32_t posted) {
+    for (unsigned pause = 0; pause < posted * board.pauses_per_us; ++pause) {
+      if (board.posted_us.load(std::memory_order_relaxed) == 0) {
+        return;
+      }
+      Env::pause();
+    }
+    board.posted_us.compare_exchange_strong(posted, 0, std::memory_order_relaxed);
+  }
+
+  WaitBoard<Env>& board_;
+  unsigned losses_ = 0;
+};
+
+}  // namespace corepin

@@ -1,0 +1,132 @@
+// The lock-free state: which CPUs are free, and a record for each name.
+//
+// One root word names the newest entry. That entry has the free sets and each hash bucket's head;
+// a head has its bucket's list; a listed entry has its record. A change writes all three parts
+// into one private entry and publishes it with one CAS, so nothing is ever half done. Records are
+// opaque here but for the CPUs they hold and what they are charged. docs/architecture.md has the
+// argument; transaction.h makes changes, and cut.h copies the whole.
+#pragma once
+
+#include "engine/ledger/backoff.h"
+#include "engine/ledger/entry_pool.h"
+
+namespace corepin {
+
+// 48 bits of version last nine years at a million commits a second, and are never wrapped.
+struct Root {
+  static constexpr unsigned kEntryBits = 16;
+  static constexpr Word kLastVersion = bits_below(kWordBits - kEntryBits);
+
+  static Root of(Word version, unsigned entry) { return {version << kEntryBits | entry}; }
+  Word version() const { return word >> kEntryBits; }
+  unsigned entry() const { return static_cast<std::uint16_t>(word); }
+
+  Word word;
+};
+
+// An entry's kCounts word.
+struct Counts {
+  std::uint16_t records;      // in the ledger
+  std::uint16_t listed;       // in this entry's bucket
+  std::uint16_t name_length;  // 0 if the entry has no record
+  std::uint16_t body_words;
+};
+
+// A bucket's list has an item for each record: some bits of its name's hash, and its entry.
+struct ListItem {
+  std::uint16_t entry;
+  std::uint16_t tag;
+};
+
+template <class Env>
+class BasicLedger {
+ public:
+  using Pool = EntryPool<Env>;
+  using Cell = typename Pool::Cell;
+
+  // `free` has shape.set_words words; shape.entries() fits Root::kEntryBits.
+  BasicLedger(const LedgerShape& shape, const Word* free, Word version) : pool_(shape) {
+    // Entry b starts as the empty head of bucket b, and entry 0 as the root as well.
+    Cell* const first = pool_.cells(0);
+    for (unsigned bucket = 0; bucket < shape.buckets; ++bucket) {
+      store(pool_.cells(bucket)[Pool::kMark], Pool::kHeld);
+      set_head(first, bucket, bucket);
+    }
+    for (unsigned word = 0; word < shape.set_words; ++word) {
+      store(first[pool_.free_at() + word], free[word]);
+    }
+    root_.store(Root::of(version, 0).word, std::memory_order_relaxed);
+  }
+
+  const LedgerShape& shape() const { return pool_.shape(); }
+  Root root() const { return {root_.load(std::memory_order_seq_cst)}; }
+
+  // Whether all that was read through `root` so far is what that version holds.
+  bool still_at(Root root) const {
+    // Acquire, paired with the release fence ahead of a rewrite: having read one rewritten word,
+    // this load cannot miss the commit that allowed the rewrite.
+    Env::fence(std::memory_order_acquire);
+    return root_.load(std::memory_order_relaxed) == root.word;
+  }
+
+  // Copies the free sets of `root`, and returns what all records are charged. Unchecked.
+  std::int64_t read_free(Root root, Word* free) const {
+    const Cell* const cell = pool_.cells(root.entry());
+    read_set(cell + pool_.free_at(), free);
+    return static_cast<std::int64_t>(load(cell[Pool::kRequested]));
+  }
+
+  // Visits the entry of each bucket head, as head(entry), and of each record, as record(entry),
+  // with the head's visit last. Unchecked.
+  template <class Record, class Head>
+  void for_each_entry(Root root, Record record, Head head) const {
+    for (unsigned bucket = 0; bucket < shape().buckets; ++bucket) {
+      const unsigned list = head_of(pool_.cells(root.entry()), bucket);
+      const unsigned listed = counts_of(pool_.cells(list)).listed;
+      for (unsigned index = 0; index < listed; ++index) {
+        record(item_at(pool_.items(list), index).entry);
+      }
+      head(list);
+    }
+  }
+
+ private:
+  template <class>
+  friend class BasicTransaction;
+  template <class>
+  friend class BasicCut;
+
+  static Word load(const Cell& cell) { return cell.load(std::memory_order_relaxed); }
+  static void store(Cell& cell, Word word) { cell.store(word, std::memory_order_relaxed); }
+  static Counts counts_of(const Cell* entry) {
+    return std::bit_cast<Counts>(load(entry[Pool::kCounts]));
+  }
+  static ListItem item_at(const typename Pool::Item* list, unsigned index) {
+    return std::bit_cast<ListItem>(list[index].load(std::memory_order_relaxed));
+  }
+  static unsigned head_shift(unsigned bucket) {
+    return bucket % Pool::kHeadsAWord * Root::kEntryBits;
+  }
+  static unsigned head_of(const Cell* entry, unsigned bucket) {
+    return static_cast<std::uint16_t>(load(entry[Pool::kHeads + bucket / Pool::kHeadsAWord]) >>
+                                      head_shift(bucket));
+  }
+  static void set_head(Cell* entry, unsigned bucket, unsigned head) {
+    Cell& heads = entry[Pool::kHeads + bucket / Pool::kHeadsAWord];
+    const Word others = load(heads) & ~(bits_below(Root::kEntryBits) << head_shift(bucket));
+    store(heads, others | Word{head} << head_shift(bucket));
+  }
+  void read_set(const Cell* cells, Word* set) const {
+    for (unsigned word = 0, words = shape().set_words; word < words; ++word) {
+      set[word] = load(cells[word]);
+    }
+  }
+
+  Pool pool_;
+  // Each on its own line: every commit writes the root, while the board is only read until
+  // somebody starves.
+  alignas(kCacheLine) Cell root_;
+  WaitBoard<Env> board_;
+};
+
+}  // namespace corepin

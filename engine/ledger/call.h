@@ -1,0 +1,117 @@
+// What the Allocator's calls share: reading a name's Holding, writing one back, and refusing.
+// Private to this layer.
+#pragma once
+
+#include <alloca.h>
+
+#include "engine/ledger/allocator.h"
+#include "engine/ledger/native.h"
+#include "engine/ledger/record.h"
+#include "engine/policy/validation.h"
+
+namespace corepin {
+
+class Ledger : public BasicLedger<Native> {
+ public:
+  using BasicLedger::BasicLedger;
+};
+
+using Transaction = BasicTransaction<Native>;
+
+// Calls `work` with uninitialized room for `count` of T on the stack, which holds just what this
+// pod and machine need: the hot path may not allocate, and room for the limits would be 300 KB.
+template <class T, class Work>
+[[gnu::noinline]] auto with_scratch(std::size_t count, Work work) {
+  return work(static_cast<T*>(alloca(count * sizeof(T) + 1)));
+}
+
+// The result of one attempt: nothing if it has to be made again.
+using Attempt = std::optional<Outcome>;
+
+inline Outcome outcome_of(Flaw flaw) {
+  return {flaw == Flaw::kPastLimit ? Status::kLimit : Status::kInvalid};
+}
+
+inline std::uint64_t generation_at(std::uint64_t epoch, std::uint64_t version) {
+  return epoch << (kWordBits - Root::kEntryBits) | version;
+}
+
+inline void read_with_usage(Transaction& transaction, unsigned width, Usage& usage) {
+  transaction.read([&] { usage.requested_milli = transaction.read_free(usage.free.fill(width)); });
+}
+
+// Calls `work` with what the name holds at the version just read: a Holding with no seats if
+// nothing. `work` may change it freely, since it is a copy.
+template <class Work>
+Attempt with_holding(Transaction& transaction, unsigned width, Work work) {
+  if (!transaction.found()) {
+    Holding nothing;
+    return work(nothing);
+  }
+  return with_scratch<Word>(width + transaction.body_words(), [&](Word* held) -> Attempt {
+    Word* const body = held + width;
+    const RecordHead head{held, transaction.read_charge(), transaction.read_generation()};
+    transaction.read_held(held);
+    transaction.read_body(body);
+    if (!transaction.confirm()) {
+      return std::nullopt;
+    }
+    return with_scratch<Seat>(RecordCodec::seat_count(body), [&](Seat* seats) -> Attempt {
+      Holding holding = RecordCodec(width).decode(head, body, seats);
+      return work(holding);
+    });
+  });
+}
+
+// Reads the name and calls work(transaction, usage, holding), until an attempt stands.
+template <class Work>
+Outcome transact(Ledger& ledger, std::string_view name, Refusal* why, Work work) {
+  if (!is_valid_name(name)) {
+    return outcome_of(check_name(name, why));
+  }
+  const unsigned width = ledger.shape().set_words;
+  Transaction transaction(ledger, name);
+  Usage usage;
+  for (;;) {
+    read_with_usage(transaction, width, usage);
+    if (const Attempt attempt = with_holding(transaction, width, [&](Holding& holding) -> Attempt {
+          return work(transaction, usage, holding);
+        })) {
+      return *attempt;
+    }
+  }
+}
+
+[[gnu::cold]] Outcome failed_commit(Commit commit, const LedgerShape& shape, Word version,
+                                    Refusal* why);
+
+inline Attempt attempt_of(Commit commit, const Ledger& ledger, Word version, Refusal* why) {
+  if (commit == Commit::kDone) [[likely]] {
+    return Outcome{Status::kOk, true, version + 1};
+  }
+  return commit == Commit::kLost ? Attempt() : failed_commit(commit, ledger.shape(), version, why);
+}
+
+// Makes `holding`, whose CPUs are `held`, the name's record.
+[[gnu::always_inline]] inline Commit put_holding(Transaction& transaction, const Holding& holding,
+                                                 const SlotSet& held) {
+  return transaction.put({held.words().data(), holding.charged_milli, holding.generation},
+                         [&](auto write) { RecordCodec(held.width()).encode(holding, write); });
+}
+
+// The same for the calls that are not tuned to the nanosecond; a holding with no booked seat goes.
+Attempt write_back(Ledger& ledger, Transaction& transaction, const Holding& holding, bool dry_run,
+                   Refusal* why);
+
+// Explains `verdict`. `fits_when_empty` asks the same question of the empty node.
+[[gnu::cold]] Attempt refuse(const Policy& policy, Transaction& transaction, const Usage& usage,
+                             const Verdict& verdict, std::string_view name,
+                             FunctionRef<bool(const Usage&)> fits_when_empty, Refusal* why);
+
+[[gnu::cold]] Outcome not_found(Word version, std::string_view name, std::string_view container,
+                                bool stale, Refusal* why);
+
+// Where a seat runs, given the node's free CPUs.
+SlotSet runs_on(const Policy& policy, const Seat& seat, const SlotSet& free);
+
+}  // namespace corepin

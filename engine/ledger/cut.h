@@ -1,0 +1,110 @@
+// A copy of the whole ledger at one version, taken without stopping anybody.
+//
+// Checking the root afterwards would starve under load, so each entry is checked alone: its kBorn
+// rises past the cut's version before any other word of it is rewritten. A pin keeps the entries
+// from being rewritten meanwhile, so that the first try nearly always stands.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/ledger/transaction.h"
+
+namespace corepin {
+
+template <class Env>
+class BasicCut {
+  using Ledger = BasicLedger<Env>;
+  using Pool = typename Ledger::Pool;
+
+ public:
+  explicit BasicCut(Ledger& ledger) : ledger_(ledger), free_(ledger.shape().set_words) {
+    // Give another cut's pin time to clear, but not for ever: its thread may be frozen.
+    constexpr unsigned kPoliteTries = 16;
+    for (unsigned tries = 0;; ++tries) {
+      const Word pinned = ledger.root().version();
+      ledger.pool_.pin(pinned, tries >= kPoliteTries);
+      const bool whole = copy();
+      ledger.pool_.unpin(pinned);
+      if (whole) {
+        return;
+      }
+      for (unsigned pause = 0; pause < tries * ledger.board_.pauses_per_us; ++pause) {
+        Env::pause();
+      }
+    }
+  }
+
+  Word version() const { return root_.version(); }
+  std::span<const Word> free() const { return free_; }
+  std::size_t size() const { return records_.size(); }
+
+  // Calls visit(name, head, body) for each record.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Record& record : records_) {
+      const Word* const held = words_.data() + record.offset;
+      const Word* const name = held + free_.size();
+      visit(std::string_view(reinterpret_cast<const char*>(name), record.counts.name_length),
+            RecordHead{held, record.charge, record.generation},
+            name + Key::words_for(record.counts.name_length));
+    }
+  }
+
+ private:
+  struct Record {
+    Counts counts;
+    std::int64_t charge;
+    Word generation;
+    std::size_t offset;  // of its held set, name and body in words_
+  };
+
+  bool copy() {
+    records_.clear();
+    words_.clear();
+    root_ = ledger_.root();
+    ledger_.read_free(root_, free_.data());
+    bool whole = true;
+    const auto check = [&](unsigned entry) { whole = whole && is_unchanged(entry); };
+    const auto copy_record = [&](unsigned entry) {
+      if (whole) {
+        append(entry);
+        check(entry);
+      }
+    };
+    ledger_.for_each_entry(root_, copy_record, check);
+    check(root_.entry());
+    return whole;
+  }
+
+  void append(unsigned entry) {
+    const Pool& pool = ledger_.pool_;
+    const auto* const cell = pool.cells(entry);
+    const Record& record = records_.emplace_back(Record{
+        Ledger::counts_of(cell), static_cast<std::int64_t>(Ledger::load(cell[Pool::kCharge])),
+        Ledger::load(cell[Pool::kGeneration]), words_.size()});
+    words_.resize(record.offset + free_.size() + Key::words_for(record.counts.name_length) +
+                  record.counts.body_words);
+    ledger_.read_set(cell + pool.held_at(), &words_[record.offset]);
+    typename Pool::Cursor cursor(pool, entry, 0);
+    for (std::size_t word = record.offset + free_.size(); word < words_.size(); ++word) {
+      words_[word] = cursor.read();
+    }
+  }
+
+  bool is_unchanged(unsigned entry) const {
+    // Acquire, paired with the release fence ahead of a rewrite: having read one rewritten word,
+    // this load cannot miss the new kBorn.
+    Env::fence(std::memory_order_acquire);
+    return Ledger::load(ledger_.pool_.cells(entry)[Pool::kBorn]) <= root_.version();
+  }
+
+  Ledger& ledger_;
+  Root root_{};
+  std::vector<Word> free_;
+  std::vector<Record> records_;
+  std::vector<Word> words_;
+};
+
+}  // namespace corepin
