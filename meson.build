@@ -25,11 +25,11 @@ add_project_arguments(
 # A missing library is reported with the Debian package that provides it.
 libraries = {}
 foreach name, package : {
+  'RapidJSON': 'rapidjson-dev',
   'fmt': 'libfmt-dev',
   'hwloc': 'libhwloc-dev',
   'liburing': 'liburing-dev',
   'libxxhash': 'libxxhash-dev',
-  'simdjson': 'libsimdjson-dev',
   'yaml-0.1': 'libyaml-dev',
 }
   found = dependency(name, required: false, include_type: 'system')
@@ -41,6 +41,9 @@ endforeach
 
 subdir('engine')
 subdir('capi')
+if get_option('command')
+  subdir('tools')
+endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,1 +1,18 @@
-engine_sources += files()
+engine_sources += files(
+  'config_reader.cc',
+  'document.cc',
+  'hwloc_topology.cc',
+  'json_parser.cc',
+  'json_writer.cc',
+  'kubelet_settings.cc',
+  'kubespray.cc',
+  'lscpu.cc',
+  'performance_profile.cc',
+  'pod_template.cc',
+  'quantity.cc',
+  'text_file.cc',
+  'topology_reader.cc',
+  'value.cc',
+  'workload.cc',
+  'yaml_parser.cc',
+)

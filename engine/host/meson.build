@@ -1,3 +1,4 @@
 engine_sources += files(
+  'discovery.cc',
   'kernel_arguments.cc',
 )

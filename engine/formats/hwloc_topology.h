@@ -1,0 +1,32 @@
+// Machines as hwloc sees them. Everything here throws Error.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "engine/topology/machine.h"
+
+struct hwloc_topology;
+struct hwloc_bitmap_s;
+
+namespace corepin {
+
+Machine read_hwloc_xml(std::string_view text);
+Machine read_hwloc_synthetic(std::string_view description);
+
+// This machine, unless another source is set on get() before load().
+class HwlocTopology {
+ public:
+  HwlocTopology();
+  hwloc_topology* get() const { return topology_.get(); }
+  // Every online CPU, whatever cgroup the process is in. Nothing if hwloc refuses the source.
+  std::optional<Machine> load();
+
+ private:
+  std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> topology_;
+};
+
+using HwlocBitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_s*)>;
+HwlocBitmap make_hwloc_bitmap();
+
+}  // namespace corepin

@@ -1,0 +1,58 @@
+#include "engine/host/discovery.h"
+
+#include <hwloc.h>
+#include <unistd.h>
+
+#include "engine/base/error.h"
+#include "engine/formats/hwloc_topology.h"
+#include "engine/formats/text_file.h"
+
+namespace corepin {
+namespace {
+
+CpuSet kernel_isolated_cpus() {
+  constexpr const char* kPath = "/sys/devices/system/cpu/isolated";
+  // Sandboxes that imitate sysfs leave this file out.
+  if (access(kPath, R_OK) != 0) {
+    return {};
+  }
+  const std::string text = read_text_file(kPath);
+  return within(kPath, [&] { return parse_cpu_list(text); });
+}
+
+CpuSet cpus_in(const Machine& machine, hwloc_const_bitmap_t bitmap) {
+  CpuSet cpus;
+  for (const CpuInfo& cpu : machine.cpus) {
+    if (cpu.id < kCpuIdLimit && hwloc_bitmap_isset(bitmap, cpu.id) != 0) {
+      cpus.insert(cpu.id);
+    }
+  }
+  return cpus;
+}
+
+}  // namespace
+
+Machine discover_machine() {
+  HwlocTopology topology;
+  std::optional<Machine> machine = topology.load();
+  if (!machine) {
+    fail(ErrorKind::kUnsupported, "hwloc cannot read this machine's topology; is /sys mounted?");
+  }
+  const CpuSet in_cgroup = cpus_in(*machine, hwloc_topology_get_allowed_cpuset(topology.get()));
+  machine->kernel_isolated = kernel_isolated_cpus() &
+                             cpus_in(*machine, hwloc_topology_get_topology_cpuset(topology.get()));
+
+  // All threads count, since the caller may be one that is pinned already. That reading gives up
+  // while threads keep coming and going.
+  const HwlocBitmap affinity = make_hwloc_bitmap();
+  const bool known =
+      hwloc_get_cpubind(topology.get(), affinity.get(), HWLOC_CPUBIND_PROCESS) == 0 ||
+      hwloc_get_cpubind(topology.get(), affinity.get(), HWLOC_CPUBIND_THREAD) == 0;
+  // isolcpus= takes its CPUs out of every inherited affinity, yet any process may ask for them.
+  machine->allowed =
+      known ? cpus_in(*machine, affinity.get()) | (machine->kernel_isolated & in_cgroup)
+            : in_cgroup;
+  return *machine;
+}
+
+}  // namespace corepin

@@ -1,0 +1,13 @@
+// The commands, in the order that --help lists them.
+#include "tools/cli/command.h"
+
+namespace corepin::cli {
+
+void add_topology_command(Command& parent);
+
+void add_commands(Command& root) {
+  // One a line.
+  add_topology_command(root);
+}
+
+}  // namespace corepin::cli

@@ -1,0 +1,13 @@
+// A map of a machine for a terminal, which reads the same without colour.
+#pragma once
+
+#include "engine/base/function_ref.h"
+#include "engine/topology/topology.h"
+#include "tools/cli/terminal.h"
+
+namespace corepin::cli {
+
+// `mark` gives the few characters that follow a CPU's number, and the colour of both.
+std::string draw_map(const Topology& topology, FunctionRef<Cell(unsigned cpu)> mark);
+
+}  // namespace corepin::cli
