@@ -15,7 +15,8 @@ Admission::Admission(const Policy& policy, const Application& application, const
     : policy_(policy),
       application_(application),
       before_(before),
-      rules_(policy.options(), application.pod),
+      // Kubelet does not tell a policy its scope, except by what it asks about.
+      rules_(policy.options(), application.pod, application.in_kubelet && application.only),
       width_(policy.topology().width()),
       arena_(arena) {
   const bool new_generation = before.seats.empty() || (application.renew && !application.only);
@@ -170,7 +171,7 @@ bool Admission::align_pod(NodeMask& nodes, bool& unservable) {
   const Options& options = policy_.options();
   const Topology& topology = policy_.topology();
   const bool best_fit = options.strategy.best_fit && !rules_.wants_isolated();
-  if (!options.pod_scope && (!best_fit || application_.pod.containers.size() == 1)) {
+  if (!rules_.has_pod_scope() && (!best_fit || application_.pod.containers.size() == 1)) {
     return true;
   }
   const Demand demand{rules_.peak_cpus(), rules_.wants_isolated(), nodes};
@@ -187,12 +188,12 @@ bool Admission::align_pod(NodeMask& nodes, bool& unservable) {
     SlotSet free = free_;
     SlotSet trial = topology.none();
     if (select(policy_, demand, free, trial) == Cause::kNone &&
-        (options.pod_scope || count_bits(topology.nodes_of(trial)) == 1)) {
+        (rules_.has_pod_scope() || count_bits(topology.nodes_of(trial)) == 1)) {
       nodes = topology.nodes_of(trial);
       return true;
     }
   }
-  if (!options.pod_scope) {
+  if (!rules_.has_pod_scope()) {
     return true;
   }
   const Alignment alignment = align(policy_, demand, free_ | held, topology.nodes_of(held));

@@ -7,7 +7,7 @@ bool list_hints(const Policy& policy, const Usage& usage, const PodSpec& pod,
                 FunctionRef<bool(const Hint&)> receive) {
   const Topology& topology = policy.topology();
   const Strategy& strategy = policy.options().strategy;
-  const PodRules rules(policy.options(), pod);
+  const PodRules rules(policy.options(), pod, index.has_value());
   const bool isolated = rules.wants_isolated();
   const NodeChooser& chooser = policy.node_chooser(isolated);
   const unsigned count = index ? rules.need(pod.containers[*index]).count : rules.peak_cpus();

@@ -38,14 +38,15 @@ unsigned whole_cpus(std::int64_t milli) {
 
 }  // namespace
 
-PodRules::PodRules(const Options& options, const PodSpec& pod)
+PodRules::PodRules(const Options& options, const PodSpec& pod, bool one_container)
     : options_(options),
       pod_(pod),
       platform_(!options.platform_namespaces.empty() &&
                 (pod.platform_label ||
                  std::ranges::count(options.platform_namespaces, pod.name_space) != 0)),
       pod_level_(options.pod_level_resources &&
-                 (mentions_cpu(pod.resources) || mentions_memory(pod.resources))) {
+                 (mentions_cpu(pod.resources) || mentions_memory(pod.resources))),
+      pod_scope_(options.pod_scope && !one_container) {
   read_containers();
   if (pod_level_) {
     read_pod_level();
@@ -55,7 +56,7 @@ PodRules::PodRules(const Options& options, const PodSpec& pod)
   }
   may_be_exclusive_ = options.is_static && !platform_ && qos_ == Qos::kGuaranteed &&
                       (!pod_level_ || options.pod_level_managers);
-  if (may_be_exclusive_ && pod_level_ && options.pod_scope) {
+  if (may_be_exclusive_ && pod_level_ && pod_scope_) {
     own_cpus_ = whole_cpus(request_milli_);
     may_be_exclusive_ = own_cpus_ != 0;
   }

@@ -36,12 +36,14 @@ struct Need {
 
 class PodRules {
  public:
-  // `pod` is valid, and outlives this.
-  PodRules(const Options& options, const PodSpec& pod);
+  // `pod` is valid, and outlives this. With `one_container` the scope is the container's, whatever
+  // the options say.
+  PodRules(const Options& options, const PodSpec& pod, bool one_container = false);
 
   Qos qos() const { return qos_; }
   bool is_platform() const { return platform_; }
   bool has_pod_level() const { return pod_level_; }
+  bool has_pod_scope() const { return pod_scope_; }
   // The pod cgroup's, overhead included. A limit of 0 is none.
   std::int64_t request_milli() const { return request_milli_; }
   std::int64_t limit_milli() const { return limit_milli_; }
@@ -65,6 +67,7 @@ class PodRules {
   Qos qos_ = Qos::kUnknown;
   bool platform_;
   bool pod_level_;
+  bool pod_scope_;
   bool may_be_exclusive_ = false;
   unsigned own_cpus_ = 0;
   std::int64_t request_milli_ = 0;
