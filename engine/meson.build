@@ -15,10 +15,12 @@ foreach name, library : libraries
   engine_dependencies += library
 endforeach
 
+# Sets are a few words long: a call to memcpy or memset costs more than the loop it replaces.
+short_loop_args = cpp.get_id() == 'gcc' ? ['-fno-tree-loop-distribute-patterns'] : []
+
 engine_library = static_library(
   'engine', engine_sources,
-  # Sets are a few words long: a call to memcpy or memset costs more than the loop it replaces.
-  cpp_args: cpp.get_id() == 'gcc' ? ['-fno-tree-loop-distribute-patterns'] : [],
+  cpp_args: short_loop_args,
   include_directories: root_include,
   dependencies: engine_dependencies,
   gnu_symbol_visibility: 'inlineshidden',

@@ -2,8 +2,7 @@
 // Private to this layer.
 #pragma once
 
-#include <alloca.h>
-
+#include "engine/base/scratch.h"
 #include "engine/ledger/allocator.h"
 #include "engine/ledger/native.h"
 #include "engine/ledger/record.h"
@@ -17,13 +16,6 @@ class Ledger : public BasicLedger<Native> {
 };
 
 using Transaction = BasicTransaction<Native>;
-
-// Calls `work` with uninitialized room for `count` of T on the stack, which holds just what this
-// pod and machine need: the hot path may not allocate, and room for the limits would be 300 KB.
-template <class T, class Work>
-[[gnu::noinline]] auto with_scratch(std::size_t count, Work work) {
-  return work(static_cast<T*>(alloca(count * sizeof(T) + 1)));
-}
 
 // The result of one attempt: nothing if it has to be made again.
 using Attempt = std::optional<Outcome>;

@@ -104,6 +104,7 @@ void Topology::assign_slots() {
     min_threads_ = std::min(min_threads_, size);
     max_threads_ = std::max(max_threads_, size);
   }
+  cpu_at_.resize(std::size_t{width()} * kWordBits);
   core_count_ = static_cast<unsigned>(cores.size());
   core_reciprocal_ = divide_up<std::uint64_t>(bit(32), max_threads_);
 }

@@ -151,12 +151,18 @@ class Topology {
 
   // The words that a bitmap of CPU numbers needs.
   unsigned cpu_words() const { return online_.width(); }
-  // Sets the bits of `slots` in a zeroed bitmap of cpu_words().
-  void mark_cpus(const SlotSet& slots, Word* bitmap) const {
-    for (const unsigned slot : slots) {
-      const unsigned cpu = cpu_at_[slot];
-      bitmap[cpu / kWordBits] |= bit(cpu % kWordBits);
+  // Sets the bits of `slots` in a zeroed bitmap of cpu_words(), and returns how many there are.
+  unsigned mark_cpus(const SlotSet& slots, Word* bitmap) const {
+    unsigned count = 0;
+    const std::uint16_t* cpus = cpu_at_.data();
+    for (const Word word : slots.words()) {
+      for (const unsigned offset : SetBits(word)) {
+        bitmap[cpus[offset] / kWordBits] |= bit(cpus[offset] % kWordBits);
+        ++count;
+      }
+      cpus += kWordBits;
     }
+    return count;
   }
 
  private:

@@ -1,0 +1,174 @@
+// Opening and closing engines.
+#include <pthread.h>
+
+#include "capi/handles.h"
+#include "engine/formats/config_reader.h"
+#include "engine/formats/text_file.h"
+#include "engine/formats/topology_reader.h"
+#include "engine/host/discovery.h"
+
+namespace corepin::capi {
+namespace {
+
+// What `read` makes of a file or of text; nothing if neither is given.
+template <class Read>
+auto read_either(std::string_view what, const char* path, corepin_text text, Read read)
+    -> std::optional<decltype(read("", ""))> {
+  if (path != nullptr && text.data != nullptr) {
+    invalid("options: give {0}_path or {0}_text, not both", what);
+  }
+  if (path != nullptr) {
+    return read(read_text_file(path), source_name(path));
+  }
+  return text.data != nullptr ? std::optional(read(view_of(text), what)) : std::nullopt;
+}
+
+std::uint64_t watch_for_forks() {
+  static const int failure =
+      pthread_atfork(nullptr, nullptr, [] { forks.fetch_add(1, std::memory_order_relaxed); });
+  if (failure != 0) {
+    throw std::bad_alloc();
+  }
+  return forks.load(std::memory_order_relaxed);
+}
+
+}  // namespace
+
+std::atomic<std::uint64_t> forks;
+
+corepin_status read_options(const corepin_options* theirs, corepin_options& ours,
+                            corepin_error* error) noexcept {
+  ours = {};
+  if (theirs != nullptr) {
+    COREPIN_TRY(read_struct(theirs, theirs->size, ours, "options", error));
+  }
+  CpuSet subset;
+  COREPIN_TRY(read_cpus(ours.subset, subset, "options.subset", error));
+  COREPIN_TRY(check_text(ours.topology_text, "options.topology_text", error));
+  COREPIN_TRY(check_text(ours.config_text, "options.config_text", error));
+  return check_flags(ours.flags,
+                     COREPIN_OPEN_WAIT | COREPIN_OPEN_PLAIN_WRITES | COREPIN_OPEN_PREFAULT, error);
+}
+
+std::unique_ptr<const Policy> make_policy(const corepin_options& options) {
+  const auto machine =
+      read_either("topology", options.topology_path, options.topology_text, read_machine);
+  const auto config = read_either("config", options.config_path, options.config_text, read_config);
+  std::optional<CpuSet> subset;
+  if (options.subset.words != nullptr) {
+    read_cpus(options.subset, subset.emplace(), "options.subset", nullptr);
+  }
+  return std::make_unique<const Policy>(machine ? *machine : discover_machine(), config, subset);
+}
+
+Limits limits_of(const corepin_options& options) {
+  Limits limits{.max_pods = options.max_pods};
+  if (options.max_containers != 0) {
+    limits.max_containers = options.max_containers;
+  }
+  if (options.max_callers != 0) {
+    limits.max_callers = options.max_callers;
+  }
+  if ((options.flags & COREPIN_OPEN_PREFAULT) != 0) {
+    limits.prefault = Limits::Prefault::kAll;
+  }
+  return limits;
+}
+
+StoreOptions store_options_of(const corepin_options& options) {
+  if (options.state_dir == nullptr || *options.state_dir == '\0') {
+    invalid("options.state_dir is {}", options.state_dir == nullptr ? "NULL" : "empty");
+  }
+  StoreOptions store{.directory = options.state_dir,
+                     .wait_for_lock = (options.flags & COREPIN_OPEN_WAIT) != 0,
+                     .plain_writes = (options.flags & COREPIN_OPEN_PLAIN_WRITES) != 0};
+  if (options.durable_timeout_ms != 0) {
+    store.timeout = std::chrono::milliseconds(options.durable_timeout_ms);
+  }
+  return store;
+}
+
+}  // namespace corepin::capi
+
+using namespace corepin;
+using namespace corepin::capi;
+
+corepin_status corepin_open(const corepin_options* options, corepin_engine** engine,
+                            corepin_error* error) {
+  if (engine == nullptr) {
+    return reject_null(error, "engine");
+  }
+  *engine = nullptr;
+  corepin_options given;
+  COREPIN_TRY(read_options(options, given, error));
+  return guarded(error, [&] {
+    auto opened = std::make_unique<corepin_engine>();
+    opened->forks_at_open = watch_for_forks();
+    opened->policy = make_policy(given);
+    if (given.state_dir != nullptr) {
+      opened->store =
+          std::make_unique<Store>(*opened->policy, limits_of(given), store_options_of(given));
+      opened->allocator = &opened->store->allocator();
+    } else {
+      opened->in_memory = std::make_unique<Allocator>(*opened->policy, limits_of(given));
+      opened->allocator = opened->in_memory.get();
+    }
+    *engine = opened.release();
+  });
+}
+
+corepin_status corepin_close(corepin_engine* engine, corepin_error* error) {
+  // A child has no writer to stop, and the files are its parent's: its copy is left as it is.
+  if (engine == nullptr || is_inherited(*engine)) {
+    return COREPIN_OK;
+  }
+  const std::unique_ptr<corepin_engine> closing(engine);
+  return guarded(error, [&] {
+    if (closing->store != nullptr) {
+      closing->store->close();
+    }
+  });
+}
+
+corepin_status corepin_wait_durable(corepin_engine* engine, uint64_t version, uint32_t timeout_ms,
+                                    corepin_error* error) {
+  COREPIN_TRY(check_engine(engine, error));
+  if (const std::uint64_t newest = engine->allocator->version(); version > newest) {
+    return reject(error, COREPIN_INVALID, "version {} has not been made; the newest is {}", version,
+                  newest);
+  }
+  if (engine->store == nullptr) {
+    return COREPIN_OK;
+  }
+  try {
+    engine->store->wait_durable(version, std::chrono::milliseconds(timeout_ms));
+    return COREPIN_OK;
+  } catch (const std::exception& failure) {
+    return report(error, COREPIN_NOT_DURABLE, failure.what());
+  }
+}
+
+corepin_status corepin_open_report(const corepin_engine* engine, corepin_report** report,
+                                   corepin_error* error) {
+  if (report == nullptr) {
+    return reject_null(error, "report");
+  }
+  *report = nullptr;
+  COREPIN_TRY(check_engine(engine, error));
+  return guarded(error, [&] {
+    *report = make_report(engine->store != nullptr ? engine->store->report() : Report());
+  });
+}
+
+corepin_status corepin_preview_open(const corepin_options* options, corepin_report** report,
+                                    corepin_error* error) {
+  if (report == nullptr) {
+    return reject_null(error, "report");
+  }
+  *report = nullptr;
+  corepin_options given;
+  COREPIN_TRY(read_options(options, given, error));
+  return guarded(error, [&] {
+    *report = make_report(Store::preview(*make_policy(given), store_options_of(given).directory));
+  });
+}

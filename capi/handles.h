@@ -1,0 +1,71 @@
+// What the opaque handles are.
+#pragma once
+
+#include <atomic>
+
+#include "capi/boundary.h"
+#include "engine/checkpoint/store.h"
+
+struct corepin_engine {
+  corepin::Allocator* allocator = nullptr;  // `store`'s or `in_memory`
+  std::unique_ptr<const corepin::Policy> policy;
+  std::unique_ptr<corepin::Store> store;
+  std::unique_ptr<corepin::Allocator> in_memory;
+  std::uint64_t forks_at_open = 0;
+};
+
+namespace corepin::capi {
+
+// Rises in a forked child, which then knows the engines that it inherited.
+extern std::atomic<std::uint64_t> forks;
+
+inline bool is_inherited(const corepin_engine& engine) {
+  return engine.forks_at_open != forks.load(std::memory_order_relaxed);
+}
+
+inline corepin_status check_engine(const corepin_engine* engine, corepin_error* error) noexcept {
+  if (engine == nullptr) [[unlikely]] {
+    return reject_null(error, "engine");
+  }
+  return is_inherited(*engine)
+             ? report(error, COREPIN_FORKED, "the engine was opened before a fork; open another")
+             : COREPIN_OK;
+}
+
+// The parts of corepin_options. Each throws Error.
+std::unique_ptr<const Policy> make_policy(const corepin_options& options);
+Limits limits_of(const corepin_options& options);
+StoreOptions store_options_of(const corepin_options& options);
+// Copies in `theirs`, which may be null.
+corepin_status read_options(const corepin_options* theirs, corepin_options& ours,
+                            corepin_error* error) noexcept;
+
+// For the caller to free.
+corepin_report* make_report(Report findings);
+corepin_snapshot* make_snapshot(const Policy& policy, Snapshot snapshot);
+
+inline CallOptions call_options(std::uint32_t flags) {
+  return {.dry_run = (flags & COREPIN_DRY_RUN) != 0,
+          .renew = (flags & COREPIN_RENEW) != 0,
+          .kubelet = (flags & COREPIN_IN_KUBELET) != 0};
+}
+
+// The status of a call that changes nothing.
+inline corepin_status status_after(const corepin_engine& engine, const Outcome& outcome,
+                                   const Refusal& why, corepin_error* error) noexcept {
+  return outcome.ok() ? COREPIN_OK
+                      : report(error, outcome.status, why, engine.policy->topology().node_count());
+}
+
+// The status of a call that may change the engine, once what it made or saw is on disk. A repeat or
+// a second release waits too, or its caller could act on another's change that is then lost.
+inline corepin_status settle(corepin_engine& engine, const Outcome& outcome, std::uint32_t flags,
+                             const Refusal& why, corepin_error* error) noexcept {
+  if (engine.store != nullptr && (flags & (COREPIN_NO_WAIT | COREPIN_DRY_RUN)) == 0 &&
+      (outcome.ok() || outcome.status == Status::kNotFound)) {
+    COREPIN_TRY(corepin_wait_durable(&engine, outcome.version, 0, error));
+  }
+  return status_after(engine, outcome, why, error);
+}
+
+}  // namespace corepin::capi

@@ -1,0 +1,233 @@
+// The calls that take or give a pod.
+#include <memory>
+
+#include "capi/handles.h"
+#include "engine/base/scratch.h"
+
+using namespace corepin;
+using namespace corepin::capi;
+
+namespace {
+
+constexpr std::uint32_t kAdmitFlags =
+    COREPIN_DRY_RUN | COREPIN_NO_WAIT | COREPIN_RENEW | COREPIN_IN_KUBELET;
+
+Resources resources_of(const corepin_resources& theirs) {
+  const auto request = [](std::int64_t amount) -> std::optional<std::int64_t> {
+    if (amount == 0) {
+      return std::nullopt;
+    }
+    return amount == COREPIN_EXPLICIT_ZERO ? 0 : amount;
+  };
+  return {request(theirs.cpu_request), theirs.cpu_limit, request(theirs.memory_request),
+          theirs.memory_limit};
+}
+
+corepin_status read_container(const corepin_pod& pod, std::size_t index, ContainerSpec* room,
+                              corepin_error* error) {
+  corepin_container theirs;
+  COREPIN_TRY(
+      read_struct(reinterpret_cast<const char*>(pod.containers) + index * pod.container_size,
+                  pod.container_size, theirs, "a container (pod.container_size)", error));
+  COREPIN_TRY(check_text(theirs.name, "a container's name", error));
+  if (theirs.role > COREPIN_ROLE_SIDECAR) {
+    return reject(error, COREPIN_INVALID, "container {}: {} is not a corepin_role", index,
+                  theirs.role);
+  }
+  std::construct_at(
+      room, ContainerSpec{view_of(theirs.name), static_cast<Role>(theirs.role),
+                          resources_of(theirs.resources), theirs.isolated_cpus, theirs.affinity});
+  return COREPIN_OK;
+}
+
+// Calls `work` with the pod as the engine takes it.
+template <class Work>
+corepin_status with_pod(const corepin_pod* given, corepin_error* error, Work work) {
+  Sized<const corepin_pod> pod;
+  COREPIN_TRY(pod.open(given, "pod", error));
+  COREPIN_TRY(check_text(pod->name, "pod.name", error));
+  COREPIN_TRY(check_text(pod->name_space, "pod.name_space", error));
+  const std::size_t count = pod->container_count;
+  if (pod->containers == nullptr && count != 0) {
+    return reject_null(error, "pod.containers");
+  }
+  if (count > kMaxContainers) {
+    return reject(error, COREPIN_LIMIT, "the pod has {} containers; max_containers is at most {}",
+                  count, kMaxContainers);
+  }
+  if (pod->qos > COREPIN_QOS_GUARANTEED) {
+    return reject(error, COREPIN_INVALID, "pod.qos: {} is not a corepin_qos", pod->qos);
+  }
+  return with_scratch<ContainerSpec>(count, [&](ContainerSpec* containers) {
+    for (std::size_t index = 0; index < count; ++index) {
+      COREPIN_TRY(read_container(*pod, index, containers + index, error));
+    }
+    return work(PodSpec{.name = view_of(pod->name),
+                        .name_space = view_of(pod->name_space),
+                        .platform_label = pod->platform_label != 0,
+                        .qos = static_cast<Qos>(pod->qos),
+                        .resources = resources_of(pod->resources),
+                        .overhead_milli = pod->overhead_milli,
+                        .containers = {containers, count},
+                        .affinity = pod->affinity});
+  });
+}
+
+// The caller's corepin_admission, if it gave one.
+class AdmissionOut {
+ public:
+  explicit AdmissionOut(const Topology& topology) : topology_(topology) {}
+
+  corepin_status open(corepin_admission* theirs, corepin_error* error) {
+    COREPIN_TRY(out_.open_optional(theirs, "admission", error));
+    if (!out_) {
+      return COREPIN_OK;
+    }
+    if (out_->placements != nullptr && out_->placement_size == 0) {
+      return reject(error, COREPIN_INVALID, "admission.placement_size is 0; set it to its sizeof");
+    }
+    if (out_->placement_cpus != nullptr) {
+      COREPIN_TRY(check_buffer(topology_, bitmap(0), "admission.cpu_words", error));
+    }
+    COREPIN_TRY(check_buffer(topology_, out_->pod_cpus, "admission.pod_cpus", error));
+    return check_buffer(topology_, out_->shared, "admission.shared", error);
+  }
+
+  corepin_status check_room(std::size_t placements, corepin_error* error) {
+    if (has_room(placements)) {
+      return COREPIN_OK;
+    }
+    out_->count = static_cast<std::uint32_t>(placements);
+    return reject(error, COREPIN_SHORT_BUFFER, "admission.capacity is {}, and the pod needs {}",
+                  out_->capacity, placements);
+  }
+
+  void write(const PodPlacement& pod) {
+    if (!out_ || !has_room(pod.container_count)) {
+      return;
+    }
+    out_->count = 0;
+    out_->qos = static_cast<std::uint32_t>(pod.qos);
+    out_->generation = pod.generation;
+    out_->cgroup = capi::cgroup_of(pod.cgroup);
+    write_cpus(topology_, pod.pod_cpus, out_->pod_cpus);
+    write_cpus(topology_, pod.shared, out_->shared);
+    pod.for_each_container([&](const ContainerPlacement& each) { write(each, out_->count++); });
+  }
+
+  void finish(const Outcome& outcome) {
+    if (out_ && outcome.ok()) {
+      out_->version = outcome.version;
+      out_->changed = outcome.changed ? 1 : 0;
+    }
+  }
+
+ private:
+  bool has_room(std::size_t placements) const {
+    return !out_ || placements <= out_->capacity ||
+           (out_->placements == nullptr && out_->placement_cpus == nullptr);
+  }
+
+  corepin_cpu_buffer bitmap(std::size_t index) const {
+    if (out_->placement_cpus == nullptr) {
+      return {};
+    }
+    return {out_->placement_cpus + index * out_->cpu_words, out_->cpu_words};
+  }
+
+  void write(const ContainerPlacement& container, std::size_t index) {
+    corepin_placement placement{.role = static_cast<std::uint32_t>(container.role),
+                                .pool = static_cast<std::uint32_t>(container.pool),
+                                .count = write_cpus(topology_, container.cpus, bitmap(index)),
+                                .isolated_ignored = container.isolated_ignored ? 1U : 0U,
+                                .generation = container.generation,
+                                .cgroup = capi::cgroup_of(container.cgroup)};
+    if (out_->placements != nullptr) {
+      copy_text(container.name, placement.name);
+      std::memcpy(reinterpret_cast<char*>(out_->placements) + index * out_->placement_size,
+                  &placement, std::min<std::size_t>(out_->placement_size, sizeof placement));
+    }
+  }
+
+  const Topology& topology_;
+  Sized<corepin_admission> out_;
+};
+
+corepin_status admit(corepin_engine* engine, const corepin_pod* pod, std::optional<unsigned> only,
+                     std::uint32_t flags, corepin_admission* admission, corepin_error* error) {
+  COREPIN_TRY(check_engine(engine, error));
+  COREPIN_TRY(check_flags(flags, kAdmitFlags, error));
+  AdmissionOut out(engine->policy->topology());
+  COREPIN_TRY(out.open(admission, error));
+  return with_pod(pod, error, [&](const PodSpec& spec) {
+    COREPIN_TRY(out.check_room(only ? 1 : spec.containers.size(), error));
+    const auto receive = [&](const PodPlacement& placed) { out.write(placed); };
+    Refusal why;
+    Refusal* const wanted = error != nullptr ? &why : nullptr;
+    Allocator& allocator = *engine->allocator;
+    const Outcome outcome =
+        only ? allocator.admit_container(spec, *only, receive, call_options(flags), wanted)
+             : allocator.admit(spec, receive, call_options(flags), wanted);
+    out.finish(outcome);
+    return settle(*engine, outcome, flags, why, error);
+  });
+}
+
+}  // namespace
+
+corepin_status corepin_admit(corepin_engine* engine, const corepin_pod* pod, uint32_t flags,
+                             corepin_admission* admission, corepin_error* error) {
+  return admit(engine, pod, std::nullopt, flags, admission, error);
+}
+
+corepin_status corepin_admit_container(corepin_engine* engine, const corepin_pod* pod,
+                                       uint32_t index, uint32_t flags, corepin_admission* admission,
+                                       corepin_error* error) {
+  return admit(engine, pod, index, flags, admission, error);
+}
+
+corepin_status corepin_find_pod(const corepin_engine* engine, corepin_text name,
+                                corepin_admission* admission, corepin_error* error) {
+  COREPIN_TRY(check_engine(engine, error));
+  COREPIN_TRY(check_text(name, "name", error));
+  AdmissionOut out(engine->policy->topology());
+  COREPIN_TRY(out.open(admission, error));
+  unsigned containers = 0;
+  const auto receive = [&](const PodPlacement& found) {
+    containers = found.container_count;
+    out.write(found);
+  };
+  Refusal why;
+  const Outcome outcome =
+      engine->allocator->find_pod(view_of(name), receive, error != nullptr ? &why : nullptr);
+  COREPIN_TRY(out.check_room(containers, error));
+  out.finish(outcome);
+  return status_after(*engine, outcome, why, error);
+}
+
+corepin_status corepin_get_hints(const corepin_engine* engine, const corepin_pod* pod,
+                                 uint32_t index, corepin_hints* hints, corepin_error* error) {
+  COREPIN_TRY(check_engine(engine, error));
+  Sized<corepin_hints> out;
+  COREPIN_TRY(out.open(hints, "hints", error));
+  if (out->hints == nullptr && out->capacity != 0) {
+    return reject_null(error, "hints.hints");
+  }
+  return with_pod(pod, error, [&](const PodSpec& spec) {
+    out->count = 0;
+    out->truncated = 0;
+    const auto receive = [&](const Hint& hint) {
+      if (out->count == out->capacity) {
+        out->truncated = 1;
+        return false;
+      }
+      out->hints[out->count++] = {hint.nodes, hint.preferred ? 1U : 0U};
+      return true;
+    };
+    Refusal why;
+    const HintOutcome outcome = engine->allocator->hints(
+        spec, index == COREPIN_WHOLE_POD ? std::nullopt : std::optional(index), receive, &why);
+    out->any_node = outcome.any_node ? 1 : 0;
+    return status_after(*engine, outcome, why, error);
+  });
+}
