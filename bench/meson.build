@@ -17,3 +17,6 @@ rounds_dep = declare_dependency(
   ),
   dependencies: [trace_dep, benchmark_dep],
 )
+
+executable('c_abi_bench', 'c_abi_bench.cc', dependencies: [rounds_dep, corepin_dep], build_by_default: false)
+executable('picks', 'picks.cc', dependencies: [trace_dep, corepin_dep], build_by_default: false)
