@@ -17,6 +17,7 @@ if get_option('b_sanitize') == 'none'
   mimalloc_dep = mimalloc
 endif
 
+subdir('planner')
 command_sources = []
 subdir('cli')
 
@@ -29,6 +30,6 @@ command_line = static_library(
 corepin_command = executable(
   'corepin', command_sources,
   link_whole: command_line,
-  dependencies: [mimalloc_dep, engine_dep, command_libraries['tbb']],
+  dependencies: [mimalloc_dep, planner_dep],
   install: true,
 )

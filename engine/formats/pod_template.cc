@@ -86,7 +86,6 @@ Qos read_qos(Value qos_class) {
 std::shared_ptr<PodTemplate> read_pod_template(Value pod) {
   const Value spec = pod["spec"].required();
   auto read = std::make_shared<PodTemplate>();
-  read->node_name = spec["nodeName"].text();
   for (const Value label : spec["nodeSelector"].entries()) {
     read->node_selector.emplace_back(label.key(), label.text());
   }

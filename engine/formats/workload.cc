@@ -168,6 +168,7 @@ void WorkloadReader::read_pod(Value pod, Type type) {
   const std::string_view uid =
       metadata["annotations"]["kubernetes.io/config.mirror"].text(metadata["uid"].text());
   Event event{type, {name_of(metadata), std::string(uid)}};
+  event.pod.node_name = pod["spec"]["nodeName"].text();
   if (!event.ends_pod()) {
     event.pod.body = read_pod_template(pod);
     note_owners(metadata);
@@ -201,11 +202,12 @@ void WorkloadReader::read_controller(Value object, std::string_view kind, Type t
     events_.push_back({Type::kDeleted, {pod_name(index)}});
   }
   if (replicas > 0) {
-    const auto body = read_pod_template(object["spec"]["template"].required());
-    body->on_every_node = kind == "DaemonSet";
+    const Value pod = object["spec"]["template"].required();
+    const auto body = read_pod_template(pod);
+    const std::string node_name(pod["spec"]["nodeName"].text());
     for (std::int64_t index = 0; index < replicas; ++index) {
       events_.push_back({index < controller.replicas ? Type::kModified : Type::kAdded,
-                         {pod_name(index), {}, body}});
+                         {pod_name(index), {}, body, node_name}});
     }
     note_owners(metadata);
   }

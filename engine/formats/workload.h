@@ -21,9 +21,7 @@ struct PodTemplate {
   PodTemplate(const PodTemplate&) = delete;
   PodTemplate& operator=(const PodTemplate&) = delete;
 
-  std::string node_name;  // spec.nodeName
   std::vector<std::pair<std::string, std::string>> node_selector;
-  bool on_every_node = false;  // a DaemonSet's
   bool platform_label = false;
   Qos qos = Qos::kUnknown;
   Resources resources;
@@ -37,6 +35,7 @@ struct Pod {
   std::string name;  // "namespace/name"
   std::string uid;   // as kubelet knows it; empty in a manifest that was never applied
   std::shared_ptr<const PodTemplate> body;  // null in an event that ends the pod
+  std::string node_name;                    // spec.nodeName
 
   // Valid while this pod is neither changed nor moved. Needs `body`.
   PodSpec spec() const;

@@ -56,7 +56,8 @@ class Cli11Command final : public Command {
                   std::string& target, const std::string& help) override {
     target = choices.front();
     option(names, "", target, help);
-    last_->check(CLI::IsMember(choices));
+    last_->check(CLI::IsMember(choices).description(""))
+        ->type_name(CLI::detail::join(choices, "|"));
     return *this;
   }
   Command& required() override {

@@ -1,15 +1,17 @@
 // --topology and --config, which mean the same in every command. Loading throws Error.
 #pragma once
 
-#include "engine/policy/config.h"
-#include "engine/topology/machine.h"
 #include "tools/cli/command.h"
+#include "tools/planner/node_files.h"
 
 namespace corepin::cli {
 
-// A file, "-", or a synthetic description; this machine if there is none.
-Machine load_machine(const std::optional<std::string>& topology);
-Config load_config(const std::string& path);
+inline constexpr const char* kTopologyHelp =
+    "Output of lscpu -p or -e, hwloc XML, or a description such as\n"
+    "'package:2 core:8 pu:2' (default: this machine)";
+inline constexpr const char* kConfigHelp =
+    "A KubeletConfiguration, PerformanceProfile or kubespray variables\n"
+    "(default: static policy, best-fit, the first CPU reserved)";
 
 struct NodeFlags {
   std::optional<std::string> topology;

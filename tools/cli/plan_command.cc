@@ -1,0 +1,104 @@
+// corepin plan: where a workload's containers would run. It changes nothing.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "tools/cli/node_flags.h"
+#include "tools/cli/plan_modes.h"
+#include "tools/planner/fleet.h"
+
+namespace corepin::cli {
+namespace {
+
+void check_combination(const PlanFlags& flags) {
+  const bool compares = flags.configs.size() > 1 || flags.orders;
+  if (flags.fleet && (compares || flags.node.state)) {
+    invalid("--fleet takes one --config at most, and neither --orders nor --state");
+  }
+  if (flags.dry_run && (flags.html || flags.orders)) {
+    invalid("--dry-run keeps no pod on the node, so it goes with neither --html nor --orders");
+  }
+  if (flags.capacity && (compares || flags.fleet)) {
+    invalid("--capacity is for the plan of one node under one configuration");
+  }
+  if (flags.html == "-") {
+    invalid("--html needs a file, since the plan is on standard output");
+  }
+  // Inputs that several nodes or configurations share may be read more than once.
+  const auto from_stdin = [](const auto& path) { return path == "-"; };
+  if (flags.fleet ? from_stdin(flags.node.topology) || from_stdin(flags.node.config)
+                  : flags.configs.size() > 1 && from_stdin(flags.node.state)) {
+    invalid("an input that several plans share cannot be standard input; give a file");
+  }
+  if (std::ranges::count_if(flags.files, from_stdin) +
+          std::ranges::count_if(flags.configs, from_stdin) +
+          std::ranges::count_if(std::array{flags.node.topology, flags.node.state, flags.fleet},
+                                from_stdin) >
+      1) {
+    invalid("only one input can be standard input");
+  }
+}
+
+int plan(PlanFlags flags) {
+  if (flags.configs.size() == 1) {
+    flags.node.config = flags.configs.front();
+  }
+  if (flags.files.empty() && flags.requests.empty() && !flags.fleet && !flags.node.state) {
+    if (isatty(STDIN_FILENO) != 0) {
+      invalid("give the files of a workload, or - for standard input; see --help");
+    }
+    flags.files = {"-"};
+  }
+  check_combination(flags);
+
+  const std::vector<NamedRequest> requests(flags.requests.begin(), flags.requests.end());
+  const std::vector<Event> events = load_events(flags.files);
+  Script script;
+  for (const Event& event : events) {
+    script.emplace_back(&event);
+  }
+  for (const NamedRequest& request : requests) {
+    script.emplace_back(&request);
+  }
+  if (flags.fleet) {
+    return plan_whole_fleet(flags, script);
+  }
+  return flags.configs.size() > 1 || flags.orders ? plan_comparison(flags, script)
+                                                  : plan_one_node(flags, script);
+}
+
+}  // namespace
+
+void add_plan_command(Command& parent) {
+  auto flags = std::make_shared<PlanFlags>();
+  parent.subcommand("plan", "Show which CPUs a workload's containers would get")
+      .argument("FILE", flags->files,
+                "Manifests or watch events, YAML or JSON; - is standard input")
+      .option("-t,--topology", "FILE", flags->node.topology, kTopologyHelp)
+      .option("-c,--config", "FILE", flags->configs,
+              std::string(kConfigHelp) + ".\nRepeat it to compare configurations")
+      .choice("-o,--output", {"text", "jsonl", "json"}, flags->output,
+              "jsonl has one object an event, json the node at the end")
+      .option("--state", "PATH", flags->node.state,
+              "Start from a state directory or kubelet's cpu_manager_state")
+      .option("--request", "TEXT", flags->requests,
+              "Also ask for CPUs by name: 'rx count=4', 'rx cpus=2-5',\n"
+              "'rx count=4 nodes=1', 'rx per-node=0:12,1:6'")
+      .flag("--dry-run", flags->dry_run, "Try each pod alone, on the node as it starts")
+      .flag("--capacity", flags->capacity, "Add what is left to each line of jsonl")
+      .option("--html", "FILE", flags->html, "Also write the map as a self-contained page")
+      .option("--orders", "N", flags->orders, "Try N random arrival orders")
+      .option("--seed", "N", flags->seed, "Of the orders (default: 1)")
+      .option("--fleet", "FILE", flags->fleet, "Plan every node in this list")
+      .option("-j,--jobs", "N", flags->jobs, "Threads (default: one for each CPU)")
+      .footer(
+          "Exit status: 0 all admitted, 1 some rejected, 2 bad input.\n\n"
+          "Examples:\n"
+          "  corepin plan --topology node.csv --config kubelet.yaml pods.yaml\n"
+          "  helm template ./chart | corepin plan -t node.csv -c kubelet.yaml -\n"
+          "  corepin plan -t node.csv -c today.yaml -c proposed.yaml --orders 1000 pods.yaml")
+      .action([flags] { return plan(*flags); });
+}
+
+}  // namespace corepin::cli

@@ -1,0 +1,178 @@
+#include "tools/cli/plan_html.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "tools/cli/html.h"
+#include "tools/cli/node_layout.h"
+
+namespace corepin::cli {
+namespace {
+
+constexpr std::string_view kStyle = R"css(
+:root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --faint: #59636e; --line: #d1d9e0;
+  --panel: #f6f8fa; --bad: #b62324; --warn: #8a5a00; --held: 80%; }
+@media (prefers-color-scheme: dark) { :root { --page: #10141a; --ink: #e6edf3; --faint: #9ba6b2;
+  --line: #3d444d; --panel: #1a2029; --bad: #ff8580; --warn: #e3b341; --held: 28%; } }
+body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--page);
+  max-width: 76rem; margin: 0 auto; padding: 1rem 1.25rem 3rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.5rem; } h2 { font-size: 1.2rem; margin: 2rem 0 .3rem; }
+h3 { font-size: 1rem; margin: 1.4rem 0 .5rem; } h4 { margin: 0 0 .4rem; } p { margin: .25rem 0; }
+.faint { color: var(--faint); font-weight: normal; }
+.bad { color: var(--bad); font-weight: 600; } .warn { color: var(--warn); }
+.node { border: 1px solid var(--line); border-radius: 8px; padding: .6rem .75rem; margin: .6rem 0; }
+.groups, .cores, .legend { display: flex; flex-wrap: wrap; gap: 4px; }
+.groups { gap: .5rem; } .legend { gap: .3rem 1.5rem; }
+.group { background: var(--panel); border-radius: 6px; padding: .25rem .5rem .5rem; font-size: .8rem; }
+.core { display: grid; gap: 1px; border: 1px solid var(--faint); border-radius: 4px; overflow: hidden; }
+.cpu { display: inline-block; min-width: 3rem; padding: .25rem .1rem; text-align: center;
+  font: 12px ui-monospace, monospace; white-space: nowrap; background: var(--page); }
+.legend .cpu, td .cpu { min-width: 1.6rem; border: 1px solid var(--faint); border-radius: 4px; }
+.held { background: hsl(var(--hue) 65% var(--held)); }
+.reserved { background: var(--faint); color: var(--page); }
+.isolated { background: repeating-linear-gradient(135deg, var(--page) 0 4px, var(--line) 4px 7px); }
+.unused { opacity: .45; }
+.scroll { overflow-x: auto; } table { border-collapse: collapse; font-size: .9rem; }
+th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; border-bottom: 1px solid var(--line);
+  overflow-wrap: normal; }
+th { font-size: .75rem; color: var(--faint); }
+.rejection { border-left: 3px solid var(--bad); padding-left: .75rem; margin: .6rem 0; }
+)css";
+
+// The opening tag of a tile in the colour of a CPU's use, less its closing bracket.
+std::string open_tile(const PlanView::Cpu& cpu) {
+  constexpr std::array kClasses = {"held", "shared", "reserved", "isolated", "unused"};
+  // The golden angle keeps the hues of any few pods far apart.
+  const unsigned hue = (cpu.holder * 137 + 210) % 360;
+  return fmt::format(R"(<span class="cpu {}"{})", kClasses.at(static_cast<std::size_t>(cpu.use)),
+                     cpu.pod != nullptr ? fmt::format(R"( style="--hue:{}")", hue) : "");
+}
+
+std::string explain(const PlanView& view, unsigned number) {
+  const PlanView::Cpu& cpu = view.cpu(number);
+  if (cpu.pod == nullptr) {
+    return std::ranges::find(view.pools(), cpu.use, &PlanView::Pool::use)->description;
+  }
+  std::string text = cpu.pod->name;
+  for (const PlacedContainer& container : cpu.pod->containers) {
+    if (parse_cpu_list(container.cpus).contains(number)) {
+      text += fmt::format(", {} ({})", container.name, name_of(container.pool));
+    }
+  }
+  return text;
+}
+
+std::string map_of(const Policy& policy, const PlanView& view) {
+  std::string html;
+  for (const NodeLayout& node : layout_of(policy.topology())) {
+    html += fmt::format(R"(<div class="node"><h4>NUMA node {} <span class="faint">{}</span></h4>)"
+                        R"(<div class="groups">)",
+                        node.id, node.summary);
+    for (const L3Layout& group : node.l3_groups) {
+      html += fmt::format(
+          R"(<div class="group"><span class="faint">L3 {}</span><div class="cores">)", group.id);
+      for (const CoreLayout& core : group.cores) {
+        html += R"(<div class="core">)";
+        for (const unsigned cpu : core) {
+          html +=
+              fmt::format(R"({} title="CPU {}: {}">{} <b>{}</b></span>)", open_tile(view.cpu(cpu)),
+                          cpu, escape_html(explain(view, cpu)), cpu, view.cpu(cpu).mark);
+        }
+        html += "</div>";
+      }
+      html += "</div></div>\n";
+    }
+    html += "</div></div>\n";
+  }
+  html += R"(<div class="legend"><span class="faint">Each stack is one core.</span>)";
+  for (const PlanView::Pool& pool : view.pools()) {
+    html += fmt::format("<span>{}>{}</span> {}: {}</span>", open_tile({pool.use}), pool.mark,
+                        pool.description, pool.cpus);
+  }
+  return html + "</div>\n";
+}
+
+// `first_cell` gives the markup of each row's first cell.
+std::string table_of(const Grid& grid, FunctionRef<std::string(std::size_t row)> first_cell) {
+  std::string html = R"(<div class="scroll"><table><tr>)";
+  for (const std::string& title : grid.header) {
+    html += fmt::format("<th>{}</th>", escape_html(title));
+  }
+  html += "</tr>\n";
+  for (std::size_t row = 0; row < grid.rows.size(); ++row) {
+    html += fmt::format("<tr><td>{}</td>", first_cell(row));
+    for (std::size_t column = 1; column < grid.header.size(); ++column) {
+      const Cell& cell = grid.rows[row][column];
+      html += fmt::format("<td{}>{}</td>",
+                          cell.colour == Colour::kRed      ? R"( class="bad")"
+                          : cell.colour == Colour::kYellow ? R"( class="warn")"
+                                                           : "",
+                          escape_html(cell.text));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table></div>\n";
+}
+
+std::string containers_of(const PlanView& view, const NodePlan& plan) {
+  std::vector<std::string> tiles;
+  for (const PlacedPod& pod : plan.pods) {
+    const PlanView::Cpu* cpu = pod.held.empty() ? nullptr : &view.cpu(pod.held.front());
+    tiles.insert(tiles.end(), pod.containers.size(),
+                 cpu == nullptr ? "" : fmt::format("{}>{}</span>", open_tile(*cpu), cpu->mark));
+  }
+  return plan.pods.empty()
+             ? "<p>No pods are on the node.</p>\n"
+             : table_of(view.containers(), [&](std::size_t row) { return tiles[row]; });
+}
+
+}  // namespace
+
+std::string grid_section(const Grid& grid, const std::vector<std::string>& links) {
+  return table_of(grid, [&](std::size_t row) {
+    const std::string text = escape_html(grid.rows[row][0].text);
+    return row < links.size() ? fmt::format(R"(<a href="{}">{}</a>)", escape_html(links[row]), text)
+                              : text;
+  });
+}
+
+std::string node_section(std::string_view title, const NodeStart& start, const NodePlan& plan) {
+  const PlanView view(start.policy, plan);
+  std::string html = title.empty() ? "" : fmt::format("<h2>{}</h2>\n", escape_html(title));
+  html +=
+      fmt::format("<p><b>{}</b></p>\n<p class=\"faint\">{}.<br>{}.</p>\n", summary_of(plan.score),
+                  summary_of(start.policy.topology()), escape_html(view.settings()));
+  for (const Finding& finding : start.findings) {
+    html += fmt::format("<p class=\"warn\">{}</p>\n", escape_html(finding.message));
+  }
+  html += map_of(start.policy, view);
+  if (!plan.rejections.empty()) {
+    html += "<h3>Rejected</h3>\n";
+  }
+  for (const Rejection& rejection : plan.rejections) {
+    html += fmt::format(
+        R"(<div class="rejection"><b>{}</b> <span class="bad">{}</span><p>{}</p></div>)",
+        escape_html(rejection.name), name_of(rejection.reason), escape_html(rejection.message));
+  }
+  if (plan.score.rejected > plan.rejections.size()) {
+    html +=
+        fmt::format("<p>{} more were rejected.</p>", plan.score.rejected - plan.rejections.size());
+  }
+  return html + "<h3>Containers</h3>\n" + containers_of(view, plan) + "<h3>Capacity</h3>\n" +
+         grid_section(view.capacity()) + "<p>" + view.requested() + "</p>\n";
+}
+
+std::string plan_page(std::string_view title, std::string_view sections) {
+  return fmt::format(R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{0}</title><style>{1}</style></head>
+<body><h1>{0}</h1>
+{2}</body></html>
+)",
+                     escape_html(title), kStyle, sections);
+}
+
+}  // namespace corepin::cli

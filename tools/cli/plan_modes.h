@@ -1,0 +1,28 @@
+// The kinds of run that `corepin plan` makes. Each prints its result and returns the exit status.
+#pragma once
+
+#include "tools/planner/node_planner.h"
+
+namespace corepin::cli {
+
+struct PlanFlags {
+  NodeFiles node;  // with the only configuration, if there is just one
+  std::vector<std::string> configs;
+  std::vector<std::string> files;
+  std::vector<std::string> requests;
+  std::optional<std::string> fleet;
+  std::optional<std::string> html;
+  std::optional<unsigned> orders;
+  std::string output;
+  unsigned seed = 1;
+  unsigned jobs = 0;
+  bool capacity = false;
+  bool dry_run = false;
+};
+
+int plan_one_node(const PlanFlags& flags, const Script& script);
+// Several configurations, many arrival orders, or both.
+int plan_comparison(const PlanFlags& flags, const Script& script);
+int plan_whole_fleet(const PlanFlags& flags, const Script& script);
+
+}  // namespace corepin::cli

@@ -1,0 +1,59 @@
+// What a person is shown of a plan, in the same words on a terminal and on a page.
+#pragma once
+
+#include "tools/cli/terminal.h"
+#include "tools/planner/node_plan.h"
+
+namespace corepin::cli {
+
+// A table that has not been drawn yet.
+struct Grid {
+  std::vector<std::string> header;
+  std::vector<std::vector<Cell>> rows;
+};
+
+class PlanView {
+ public:
+  enum class Use { kHeld, kShared, kReserved, kIsolated, kUnused };
+  struct Cpu {
+    Use use = Use::kUnused;
+    std::string mark;                // its holder's letter, or its pool's sign
+    const PlacedPod* pod = nullptr;  // if held
+    unsigned holder = 0;             // counts the pods that hold CPUs
+  };
+  struct Pool {
+    Use use;
+    std::string mark;
+    std::string description;
+    std::string cpus;
+  };
+
+  // The plan is a detailed one. Both must outlive this.
+  PlanView(const Policy& policy, const NodePlan& plan);
+
+  const Cpu& cpu(unsigned number) const { return cpus_[number]; }
+  // The CPUs that no pod holds; no pool is empty.
+  const std::vector<Pool>& pools() const { return pools_; }
+  std::string settings() const;
+  // The first column has each pod's letter on the map.
+  Grid containers() const;
+  Grid capacity() const;
+  std::string requested() const;
+
+ private:
+  void add_pool(Use use, const std::string& mark, const std::string& description, CpuSet cpus);
+
+  const Policy& policy_;
+  const NodePlan& plan_;
+  std::vector<Cpu> cpus_;
+  std::vector<std::string> letters_;  // for each pod
+  std::vector<Pool> pools_;
+};
+
+// "5 admitted, 1 rejected; ..."
+std::string summary_of(const Score& score);
+// With no rows yet; `subject` heads the first column.
+Grid score_grid(const std::string& subject);
+std::vector<Cell> score_row(const std::string& name, const Score& score);
+
+}  // namespace corepin::cli

@@ -1,0 +1,17 @@
+planner_dep = declare_dependency(
+  link_with: static_library(
+    'planner',
+    files(
+      'fleet.cc',
+      'fleet_file.cc',
+      'named_request.cc',
+      'node_files.cc',
+      'node_plan.cc',
+      'node_planner.cc',
+      'orders.cc',
+      'parallel.cc',
+    ),
+    dependencies: [engine_dep, command_libraries['tbb']],
+  ),
+  dependencies: [engine_dep, command_libraries['tbb']],
+)

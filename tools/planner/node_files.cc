@@ -1,0 +1,54 @@
+#include "tools/planner/node_files.h"
+
+#include <unistd.h>
+
+#include "engine/base/error.h"
+#include "engine/checkpoint/migration.h"
+#include "engine/checkpoint/stored_state.h"
+#include "engine/formats/config_reader.h"
+#include "engine/formats/text_file.h"
+#include "engine/formats/topology_reader.h"
+#include "engine/host/discovery.h"
+
+namespace corepin {
+
+Machine load_machine(const std::optional<std::string>& topology) {
+  if (!topology) {
+    return discover_machine();
+  }
+  if (access(topology->c_str(), F_OK) != 0 && is_synthetic_description(*topology)) {
+    return read_machine(*topology, "the topology");
+  }
+  return read_machine(read_text_file(*topology), source_name(*topology));
+}
+
+Config load_config(const std::string& path) {
+  return read_config(read_text_file(path), source_name(path));
+}
+
+std::unique_ptr<const NodeStart> load_node(const NodeFiles& files, std::optional<Machine> machine) {
+  std::optional<Config> config;
+  std::optional<CpuSet> subset;
+  Snapshot snapshot;
+  Report findings;
+  if (files.state) {
+    LoadedState stored = load_state(*files.state);
+    snapshot = std::move(stored.snapshot);
+    findings = std::move(stored.report);
+    config = stored.setting.config;
+    if (!files.topology) {
+      machine = stored.setting.machine;
+      subset = stored.setting.subset();
+    }
+  }
+  if (files.config) {
+    config = load_config(*files.config);
+  }
+  Policy policy(machine ? *machine : load_machine(files.topology), config, subset);
+  Migration migration = migrate(std::move(snapshot), policy);
+  findings.insert(findings.end(), migration.report.begin(), migration.report.end());
+  return std::make_unique<NodeStart>(
+      NodeStart{std::move(policy), std::move(migration.snapshot), std::move(findings)});
+}
+
+}  // namespace corepin

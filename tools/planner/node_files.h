@@ -1,0 +1,38 @@
+// A node as its files describe it: the machine, the configuration, and what runs on it already.
+// Everything here throws Error.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/ledger/finding.h"
+#include "engine/ledger/snapshot.h"
+#include "engine/policy/policy.h"
+
+namespace corepin {
+
+// A file, "-", or a synthetic description; this machine if there is none.
+Machine load_machine(const std::optional<std::string>& topology);
+Config load_config(const std::string& path);
+
+struct NodeFiles {
+  std::optional<std::string> topology;
+  std::optional<std::string> config;
+  // A state directory, which also stands in for the other two, or kubelet's cpu_manager_state.
+  std::optional<std::string> state;
+
+  auto operator<=>(const NodeFiles&) const = default;
+};
+
+struct NodeStart {
+  Policy policy;
+  Snapshot snapshot;  // the state, migrated to `policy`
+  Report findings;    // of reading and migrating it
+};
+
+// `machine`, if given, was loaded from `files.topology` already.
+std::unique_ptr<const NodeStart> load_node(const NodeFiles& files,
+                                           std::optional<Machine> machine = std::nullopt);
+
+}  // namespace corepin

@@ -1,0 +1,154 @@
+#include "tools/planner/node_plan.h"
+
+#include "engine/placement/alignment.h"
+
+namespace corepin {
+namespace {
+
+bool is_pinned(const ContainerPlacement& container) {
+  return container.pool == Pool::kExclusive && container.role != Role::kInit;
+}
+
+bool is_misaligned(const Policy& policy, const ContainerPlacement& container) {
+  return is_pinned(container) &&
+         is_misaligned(policy.topology(), policy.grantable(false), container.cpus);
+}
+
+class ScoreKeeper {
+ public:
+  explicit ScoreKeeper(const Policy& policy) : policy_(policy) {}
+
+  void count(const Step& step) {
+    if (step.refusal != nullptr) {
+      ++score_.rejected;
+      const Reason reason = step.refusal->reason;
+      if (reason == Reason::kTopologyAffinity || reason == Reason::kSmtAlignment ||
+          reason == Reason::kTooFewCpus || reason == Reason::kMinShared) {
+        note_size(step.refusal->asked);
+      }
+    } else if (step.placement == nullptr) {
+      score_.removed += step.was_there ? 1 : 0;
+    } else if (!step.was_there) {
+      ++score_.admitted;
+      step.placement->for_each_container([&](const ContainerPlacement& container) {
+        if (is_pinned(container)) {
+          ++score_.exclusive;
+          score_.misaligned += is_misaligned(policy_, container) ? 1 : 0;
+          note_size(container.cpus.size());
+        }
+      });
+    }
+  }
+
+  Score finish(const Usage& usage) {
+    if (!policy_.options().is_static) {
+      return score_;
+    }
+    const SlotSet free = usage.free & policy_.grantable(false);
+    const SlotSet whole = policy_.topology().whole_cores(free);
+    score_.free = score_.stranded = free.size();
+    for (const Node& node : policy_.topology().nodes()) {
+      const unsigned usable = node.count_in(whole);
+      // A container that is larger than a node can use any node that is still whole.
+      const unsigned most = node.count_in(policy_.topology().whole_cores(policy_.grantable(false)));
+      score_.stranded -= usable >= std::min(smallest_.value_or(0), most) ? usable : 0;
+    }
+    return score_;
+  }
+
+ private:
+  void note_size(unsigned cpus) { smallest_ = std::min(smallest_.value_or(cpus), cpus); }
+
+  const Policy& policy_;
+  Score score_;
+  std::optional<unsigned> smallest_;
+};
+
+}  // namespace
+
+Score& Score::operator+=(const Score& other) {
+  for (const auto figure : {&Score::admitted, &Score::rejected, &Score::removed, &Score::exclusive,
+                            &Score::misaligned, &Score::free, &Score::stranded}) {
+    this->*figure += other.*figure;
+  }
+  return *this;
+}
+
+PlacedPod placed_pod(const Policy& policy, const Step& step) {
+  const Topology& topology = policy.topology();
+  const PodPlacement& placement = *step.placement;
+  CpuSet held = topology.to_cpus(placement.pod_cpus);
+  PlacedPod pod{std::string(step.name), placement.qos, placement.cgroup, to_cpu_list(held)};
+  placement.for_each_container([&](const ContainerPlacement& container) {
+    const CpuSet cpus = topology.to_cpus(container.cpus);
+    if (container.pool != Pool::kShared && container.pool != Pool::kPlatform) {
+      held |= cpus;
+    }
+    pod.containers.push_back({std::string(container.name), container.role, container.pool,
+                              container.isolated_ignored, is_misaligned(policy, container),
+                              container.cgroup, to_cpu_list(cpus)});
+  });
+  pod.held.assign(held.begin(), held.end());
+  return pod;
+}
+
+Rejection rejection_of(const Policy& policy, const Step& step) {
+  const Refusal& refusal = *step.refusal;
+  Rejection rejection{
+      .name = std::string(step.name),
+      .reason = refusal.reason,
+      .permanent = refusal.permanent,
+      .asked = refusal.asked,
+      .largest = refusal.largest,
+      .container = std::string(refusal.container.view()),
+      .holder = std::string(refusal.reason == Reason::kCpuConflict ? refusal.holder.view() : ""),
+      .message = std::string(refusal.message.view())};
+  for (unsigned node = 0; node < policy.topology().node_count(); ++node) {
+    rejection.free.push_back(
+        {policy.topology().nodes()[node].id, refusal.free_cpus[node], refusal.free_cores[node]});
+  }
+  return rejection;
+}
+
+NodeCapacity node_capacity(const Policy& policy, const Usage& usage) {
+  NodeCapacity capacity{capacity_of(policy, usage, std::nullopt)};
+  for (unsigned node = 0; node < policy.topology().node_count(); ++node) {
+    capacity.by_node.push_back(capacity_of(policy, usage, node));
+  }
+  return capacity;
+}
+
+NodePlan plan_node(const NodeStart& start, const Script& script, const PlanOptions& options,
+                   std::optional<StepObserver> observe) {
+  const Policy& policy = start.policy;
+  NodePlanner planner(start, script, options.dry_run);
+  ScoreKeeper keeper(policy);
+  NodePlan plan;
+  const auto keep_pod = [&](const Step& step) { plan.pods.push_back(placed_pod(policy, step)); };
+  for (const Arrival& arrival : script) {
+    planner.apply(arrival, [&](const Step& step) {
+      keeper.count(step);
+      if (step.refusal != nullptr && plan.rejections.size() < options.max_rejections) {
+        plan.rejections.push_back(rejection_of(policy, step));
+      }
+      if (step.placement != nullptr && options.dry_run && options.detailed) {
+        keep_pod(step);
+      }
+      if (observe) {
+        (*observe)(planner, step);
+      }
+    });
+  }
+  const Usage usage = planner.usage();
+  plan.score = keeper.finish(usage);
+  if (options.detailed) {
+    if (!options.dry_run) {
+      planner.for_each_resident(keep_pod);
+    }
+    plan.shared = policy.topology().to_cpus(policy.shared(usage.free));
+    plan.capacity = node_capacity(policy, usage);
+  }
+  return plan;
+}
+
+}  // namespace corepin

@@ -1,0 +1,70 @@
+// One node living through a workload, on the engine that a real node would run.
+#pragma once
+
+#include <unordered_map>
+#include <variant>
+
+#include "engine/formats/workload.h"
+#include "engine/ledger/allocator.h"
+#include "tools/planner/named_request.h"
+#include "tools/planner/node_files.h"
+
+namespace corepin {
+
+using Arrival = std::variant<const Event*, const NamedRequest*>;
+using Script = std::vector<Arrival>;
+
+std::string_view name_of(const Arrival& arrival);
+
+// What became of one arrival: admitted, rejected, or with neither pointer set, removed.
+// Valid only during the callback that receives it.
+struct Step {
+  std::string_view name;
+  const PodPlacement* placement = nullptr;
+  const Refusal* refusal = nullptr;
+  bool was_there = false;  // so this is a repeat, a resize or a real removal
+  bool resized = false;
+  bool finished = false;  // removed because it ran to its end
+};
+
+using StepReceiver = FunctionRef<void(const Step&)>;
+
+class NodePlanner {
+ public:
+  // Has room for `script`. The start and the arrivals must outlive this. In a dry run each arrival
+  // meets the node as it started.
+  NodePlanner(const NodeStart& start, const Script& script, bool dry_run = false);
+
+  // Throws Error for a request that is invalid or past a limit.
+  void apply(const Arrival& arrival, StepReceiver receive);
+
+  const Policy& policy() const { return policy_; }
+  Usage usage() const;
+  // What is on the node now, in order of arrival.
+  void for_each_resident(StepReceiver receive);
+
+ private:
+  struct Resident {
+    std::size_t order;
+    std::string_view key;  // in the ledger; empty for a pod that needs no entry
+    const Pod* pod = nullptr;
+  };
+
+  Resident* find(const Pod& pod);
+  void admit(const Event& event, StepReceiver receive);
+  Outcome resize(const PodSpec& spec, PodReceiver receive);
+  void remove(const Event& event, StepReceiver receive);
+  void allocate(const NamedRequest& request, StepReceiver receive);
+  void report_failure(const Outcome& outcome, Step step, StepReceiver receive) const;
+  void restore(const Snapshot& snapshot);
+
+  const Policy& policy_;
+  Limits limits_;
+  bool dry_run_;
+  std::unique_ptr<Allocator> allocator_;
+  std::unordered_map<std::string_view, Resident> residents_;
+  std::size_t arrivals_ = 0;
+  Refusal why_;
+};
+
+}  // namespace corepin
