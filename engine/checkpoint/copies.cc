@@ -54,7 +54,7 @@ std::vector<std::filesystem::path> kept_files(const std::filesystem::path& direc
 Copies::Copies(std::filesystem::path path, bool wait_for_lock)
     : path_(std::move(path)), lock_(made(path_), wait_for_lock) {}
 
-Recovery Copies::read() {
+Recovery Copies::read(Disk& disk) {
   // If the newer copy were only in memory, begin() would overwrite the one durable image. What
   // cannot be synced is dropped from the cache, so the results of these calls do not matter.
   for (const char* name : kCopyNames) {
@@ -63,7 +63,7 @@ Recovery Copies::read() {
       posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
     }
   }
-  Disk().sync_directory(lock_.directory());
+  check_io(disk.sync_directory(lock_.directory()), path_.native(), "sync the state directory");
   return recover(path_);
 }
 

@@ -21,7 +21,7 @@ class Copies {
   const std::filesystem::path& path() const { return path_; }
 
   // Reads what is really on the disk, not what a dead writer left in the page cache. Throws Error.
-  Recovery read();
+  Recovery read(Disk& disk);
   // Keeps damaged copies aside, and with `keep_old` the old state, then writes `image` to both
   // copies. Adds to the report where the damaged ones went. Throws Error.
   void begin(Disk& disk, Recovery& found, bool keep_old, std::string_view image);

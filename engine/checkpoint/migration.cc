@@ -9,22 +9,23 @@
 namespace corepin {
 namespace {
 
-// A set of CPUs that is mended or given up as one: a container's, or a pod's own.
+using Replacements = std::map<unsigned, unsigned>;
+
+// A container's CPUs, or a pod's own.
 struct Claim {
   std::size_t pod;
   std::optional<std::size_t> container;
   bool isolated;
   bool init;
+  bool in_pod;  // the pod's own CPUs or a part of them, which all fall together
   CpuSet before;
   CpuSet now;  // what is left of `before` until it is mended, and nothing once it is given up
+  Replacements replacements;
   std::string why_unpinned;
 
   unsigned missing() const { return before.size() - now.size(); }
   bool broken() const { return why_unpinned.empty() && missing() > 0; }
 };
-
-// The containers of a pod that held one CPU between them hold its replacement between them.
-using Replacements = std::map<unsigned, unsigned>;
 
 class Migrator {
  public:
@@ -51,10 +52,6 @@ class Migrator {
   }
 
  private:
-  static bool follows_pod(const Allocation& pod, const ContainerState& container) {
-    return !pod.pod_cpus.empty() &&
-           (container.pool == Pool::kExclusive || container.pool == Pool::kPod);
-  }
   bool whole_cores(bool isolated) const {
     return policy_.options().strategy.whole_cores && !isolated;
   }
@@ -67,16 +64,15 @@ class Migrator {
       if (whole_cores(isolated)) {
         valid = topology_.to_cpus(topology_.whole_cores(topology_.to_slots(valid)));
       }
-      claims_.push_back({index, container, isolated, init, cpus, valid});
+      const bool in_pod = !isolated && pod.pod_cpus.includes(cpus);
+      if (!cpus.empty()) {
+        claims_.push_back({index, container, isolated, init && !in_pod, in_pod, cpus, valid});
+      }
     };
-    if (!pod.pod_cpus.empty()) {
-      add(std::nullopt, pod.pod_cpus, false, false);
-    }
+    add(std::nullopt, pod.pod_cpus, false, false);
     for (std::size_t at = 0; at < pod.containers.size(); ++at) {
       const ContainerState& container = pod.containers[at];
-      if (!container.cpus.empty() && !follows_pod(pod, container)) {
-        add(at, container.cpus, container.pool == Pool::kIsolated, container.role == Role::kInit);
-      }
+      add(at, container.cpus, container.pool == Pool::kIsolated, container.role == Role::kInit);
     }
   }
 
@@ -88,9 +84,13 @@ class Migrator {
     return topology_.to_slots(cpus);
   }
 
-  static void give_up(Claim& claim, std::string why) {
-    claim.now = {};
-    claim.why_unpinned = std::move(why);
+  void give_up(const Claim& failed, const std::string& why) {
+    for (Claim& claim : claims_) {
+      if (&claim == &failed || (claim.pod == failed.pod && claim.in_pod && failed.in_pod)) {
+        claim.now = {};
+        claim.why_unpinned = why;
+      }
+    }
   }
 
   // Makes room for the shared pool if giving up every broken claim would not. Each turn costs
@@ -99,7 +99,7 @@ class Migrator {
     std::map<std::size_t, CpuSet> intact;
     CpuSet left = exclusive_;
     for (const Claim& claim : claims_) {
-      if (!claim.isolated && !claim.broken()) {
+      if (!claim.isolated && !claim.broken() && !(claim.in_pod && claim.container)) {
         intact[claim.pod] |= claim.now;
         left -= claim.now;
       }
@@ -111,7 +111,7 @@ class Migrator {
         return std::tuple(size < lacking, size < lacking ? lacking - size : size - lacking,
                           ~snapshot_.allocations[entry.first].generation);
       });
-      for (Claim& claim : claims_) {
+      for (const Claim& claim : claims_) {
         if (claim.pod == victim->first && !claim.isolated) {
           give_up(claim, fmt::format("the shared pool must keep {} of the unreserved CPUs",
                                      policy_.shared_floor()));
@@ -124,6 +124,7 @@ class Migrator {
 
   // Mends what there is room for, cheapest first and init containers last, since they have
   // probably finished. Giving up the dearest of the rest may then make room for the others.
+  // A part lacks no more than its whole, so each container finds whole cores for itself.
   void mend_all() {
     std::vector<Claim*> broken;
     for (Claim& claim : claims_) {
@@ -131,11 +132,12 @@ class Migrator {
         broken.push_back(&claim);
       }
     }
-    std::ranges::stable_sort(
-        broken, {}, [](const Claim* claim) { return std::pair(claim->init, claim->missing()); });
+    std::ranges::stable_sort(broken, {}, [](const Claim* claim) {
+      return std::tuple(claim->init, claim->missing(), !claim->container);
+    });
     while (!broken.empty()) {
       free_ = topology_.all() - held();
-      std::erase_if(broken, [this](Claim* claim) { return mend(*claim); });
+      std::erase_if(broken, [this](Claim* claim) { return !claim->broken() || mend(*claim); });
       if (!broken.empty()) {
         give_up(*broken.back(), why_invalid(*broken.back()) + ", and there is no room to mend it");
         broken.pop_back();
@@ -144,15 +146,24 @@ class Migrator {
   }
 
   bool mend(Claim& claim) {
-    Replacements& replacements = replacements_[claim.pod];
+    // Containers that held one CPU between them hold its replacement between them.
+    Replacements& siblings = replacements_[claim.pod];
+    Replacements replacements;
     CpuSet mended = claim.now;
     CpuSet lost;
     for (const unsigned cpu : claim.before - claim.now) {
-      if (const auto known = replacements.find(cpu); known != replacements.end()) {
+      if (const auto known = siblings.find(cpu); known != siblings.end()) {
+        replacements.insert(*known);
         mended.insert(known->second);
       } else {
         lost.insert(cpu);
       }
+    }
+    // Leaving a CPU that a sibling keeps would make the pod hold more than it asked for.
+    if (std::ranges::any_of(claims_, [&](const Claim& other) {
+          return other.pod == claim.pod && other.now.intersects(lost);
+        })) {
+      return false;
     }
     const SlotSet pool = topology_.to_slots(claim.isolated ? isolated_ : exclusive_);
     const unsigned floor = claim.isolated ? 0 : policy_.shared_floor();
@@ -168,6 +179,8 @@ class Migrator {
       return false;
     }
     pair_up(lost, topology_.to_cpus(taken), replacements);
+    siblings.insert(replacements.begin(), replacements.end());
+    claim.replacements = std::move(replacements);
     free_ -= taken;
     claim.now = mended;
     return true;
@@ -179,35 +192,12 @@ class Migrator {
     strategy.whole_cores = whole_cores(claim.isolated);
     strategy.across_nodes = false;
     const SlotSet was = topology_.to_slots(claim.before);
-
-    // The rest of its own cores comes first, and with it what is left of a split core.
-    SlotSet own = topology_.none();
-    for (const unsigned slot : was) {
-      const unsigned word = slot / kWordBits;
-      const Word core = topology_.core_at(slot);
-      const Word rest = core & free.word(word) & policy_.allowed().word(word) & ~own.word(word);
-      if (!strategy.across_cores && (rest == core || !strategy.whole_cores) &&
-          own.size() + count_bits(rest) <= count) {
-        own.word(word) |= rest;
-      }
-    }
-    SlotSet caches = topology_.none();
-    for (const L3Group& group : topology_.l3_groups()) {
-      if (group.count_in(was) > 0) {
-        group.add_to(caches);
-      }
-    }
+    const SlotSet near = topology_.to_slots(claim.now) | (was & free);
     const SlotSet nodes = topology_.slots_of(topology_.nodes_of(was));
-    const SlotSet& allowed = policy_.allowed();
-    for (const SlotSet& near : {caches & nodes & allowed, nodes & allowed, allowed, free}) {
-      for (const SlotSet& first : {own, topology_.none()}) {
-        SlotSet candidates = (free & near) - first;
-        taken = topology_.none();
-        if (first.size() == count ||
-            place(topology_, strategy, count - first.size(), candidates, taken)) {
-          taken |= first;
-          return true;
-        }
+    // What the opening process may run on is a preference here, never a reason to unpin.
+    for (SlotSet candidates : {free & policy_.allowed(), free}) {
+      if (place_near(topology_, strategy, count, near, nodes, candidates, taken)) {
+        return true;
       }
     }
     return false;
@@ -269,50 +259,36 @@ class Migrator {
       return;
     }
     Allocation& pod = snapshot_.allocations[claim.pod];
-    if (claim.container) {
-      apply(claim, pod.containers[*claim.container]);
+    if (!claim.container) {
+      pod.pod_cpus = claim.now;
+      note(claim, {});
       return;
     }
-    note(claim, {}, claim.before, claim.now);
-    for (ContainerState& container : pod.containers) {
-      if (follows_pod(pod, container)) {
-        apply(claim, container);
-      }
-    }
-    pod.pod_cpus = claim.now;
-  }
-
-  void apply(const Claim& claim, ContainerState& container) {
-    const CpuSet before = std::exchange(container.cpus, {});
+    ContainerState& container = pod.containers[*claim.container];
+    container.cpus = claim.now;
     if (claim.now.empty()) {
       container.pool = Pool::kShared;
       container.added.clear();
-    } else {
-      const auto successor = [&](unsigned cpu) {
-        return claim.now.contains(cpu) ? cpu : replacements_[claim.pod].at(cpu);
-      };
-      for (const unsigned cpu : before) {
-        container.cpus.insert(successor(cpu));
-      }
-      for (std::uint16_t& cpu : container.added) {
-        cpu = static_cast<std::uint16_t>(successor(cpu));
+    }
+    for (std::uint16_t& cpu : container.added) {
+      if (const auto replaced = claim.replacements.find(cpu);
+          replaced != claim.replacements.end()) {
+        cpu = static_cast<std::uint16_t>(replaced->second);
       }
     }
-    if (container.cpus != before) {
-      note(claim, container.name, before, container.cpus);
-    }
+    note(claim, container.name);
   }
 
-  void note(const Claim& claim, const std::string& container, const CpuSet& before,
-            const CpuSet& after) {
-    const std::string from = to_cpu_list(before);
+  void note(const Claim& claim, const std::string& container) {
+    const CpuSet& after = claim.now;
+    const std::string from = to_cpu_list(claim.before);
     const NodeMask new_nodes = topology_.nodes_of(topology_.to_slots(after)) &
                                ~topology_.nodes_of(topology_.to_slots(claim.before));
     report_.push_back(
         {.kind = after.empty() ? "unpinned" : "moved",
          .subject = snapshot_.allocations[claim.pod].name,
          .container = container,
-         .before = before,
+         .before = claim.before,
          .after = after,
          .message =
              after.empty()

@@ -34,7 +34,9 @@ class Store::Impl {
   Impl(const Policy& policy, const Limits& limits, const StoreOptions& options)
       : timeout(options.timeout) {
     auto copies = std::make_unique<Copies>(options.directory, options.wait_for_lock);
-    Recovery found = copies->read();
+    Disk plain;
+    Disk& disk = options.intercept ? options.intercept(plain) : plain;
+    Recovery found = copies->read(disk);
     found.require_readable();
     StoredState fresh;
     StoredState& old = found.state ? *found.state : fresh;
@@ -50,9 +52,7 @@ class Store::Impl {
     ImageEncoder encoder(setting, epoch, old.imported);
     encoder.encode(allocator->snapshot());
     const bool changed = found.state && (!migration.report.empty() || setting != old.setting);
-    Disk disk;
-    copies->begin(options.intercept ? options.intercept(disk) : disk, found, changed,
-                  encoder.image());
+    copies->begin(disk, found, changed, encoder.image());
     report = joined(std::move(found.report), migration.report);
     writer = Writer::start(*allocator, std::move(copies), std::move(encoder), options);
   }

@@ -15,7 +15,7 @@ constexpr int kRereads = 100;
 constexpr std::chrono::milliseconds kRereadPause{5};
 
 void check_containers(const Allocation& pod) {
-  if (pod.containers.size() > (pod.is_pod ? kMaxContainers : 1)) {
+  if (pod.containers.empty() || pod.containers.size() > (pod.is_pod ? kMaxContainers : 1)) {
     invalid("it has {} containers", pod.containers.size());
   }
   for (const ContainerState& container : pod.containers) {
@@ -26,14 +26,9 @@ void check_containers(const Allocation& pod) {
     if (std::ranges::count(pod.containers, container.name, &ContainerState::name) > 1) {
       invalid("container {:?} occurs twice", container.name);
     }
-    if (!pinned && !container.cpus.empty()) {
-      invalid("container {:?} has CPUs of its own in the {} pool", container.name,
-              name_of(container.pool));
-    }
-    if (!pod.pod_cpus.empty() && container.pool != Pool::kIsolated &&
-        !pod.pod_cpus.includes(container.cpus)) {
-      invalid("container {:?} has CPUs {}, outside the pod's", container.name,
-              to_cpu_list(container.cpus - pod.pod_cpus));
+    if (pinned == container.cpus.empty()) {
+      invalid("container {:?} has {} CPUs of its own in the {} pool", container.name,
+              container.cpus.size(), name_of(container.pool));
     }
     if (container.added.size() > container.cpus.size() ||
         !std::ranges::all_of(container.added,
@@ -64,8 +59,17 @@ Setting Setting::of(const Policy& policy) {
 }
 
 Policy Setting::policy() const {
-  return within("the stored configuration", [this] { return Policy(machine, config, subset()); });
+  Config exact = config;
+  exact.source = "the stored configuration";
+  // A reservation by quantity is placed around every isolated CPU, even those outside the subset.
+  const std::optional<CpuSet> managed = subset();
+  if (managed && exact.reserved_cpus.empty() && exact.reserved_milli > 0) {
+    exact.reserved_cpus = reserved | (online() - *managed);
+  }
+  return {machine, exact, managed};
 }
+
+CpuSet Setting::online() const { return Topology(machine).online(); }
 
 std::optional<CpuSet> Setting::subset() const {
   const CpuSet managed = reserved | isolated | exclusive;

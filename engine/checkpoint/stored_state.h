@@ -22,6 +22,7 @@ struct Setting {
   static Setting of(const Policy& policy);
   // Throws Error.
   Policy policy() const;
+  CpuSet online() const;
   std::optional<CpuSet> subset() const;
   bool operator==(const Setting& other) const;
 };
