@@ -7,6 +7,7 @@ capi_sources = files(
   'pods.cc',
   'queries.cc',
   'requests.cc',
+  'stored_state.cc',
 )
 
 # The shared and the static library are made of the same objects, and each holds the engine.
