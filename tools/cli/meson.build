@@ -10,6 +10,8 @@ command_sources += files(
   'plan_text.cc',
   'plan_view.cc',
   'progress.cc',
+  'state_command.cc',
+  'state_view.cc',
   'terminal.cc',
   'text_map.cc',
   'topology_command.cc',
