@@ -6,3 +6,4 @@ gtest_dep = [
 unoptimized = ['optimization=0']
 
 subdir('cpuset')
+subdir('checkpoint')

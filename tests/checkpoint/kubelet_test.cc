@@ -1,0 +1,194 @@
+// The checksums here were made by kubelet 1.36's own code, on a machine like t16() below.
+#include "engine/checkpoint/copies.h"
+#include "engine/formats/kubelet_handover.h"
+#include "tests/checkpoint/support.h"
+
+namespace corepin::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using When = KubeletImport::When;
+
+const std::string kVersion1 = R"({"policyName":"static","defaultCpuSet":"0,2-8,10-15",)"
+                              R"("entries":{"0a1b2c":"1,9"},"checksum":3148461215})";
+const std::string kVersion2 =
+    R"({"policyName":"static","defaultCpuSet":"0,5-8,10,13-15","entries":{"pod-a":{"c10":"1,9",)"
+    R"("c2":"2"},"pod-b":{"app":"3,11","init":"3-4,11-12"}},"checksum":4115920958})";
+const std::string kVersion3 =
+    R"({"policyName":"static","defaultCpuSet":"0,3-8,11-15","entries":{"pod-a":{"fast":"1,9",)"
+    R"("rest":"2,10"}},"podEntries":{"pod-a":{"cpuSet":"1-2,9-10"}},"checksum":2499055587})";
+const std::string kEmptyVersion3 =
+    R"({"policyName":"static","defaultCpuSet":"0-15","checksum":3394376107})";
+const std::string kNone = R"({"policyName":"none","defaultCpuSet":"","checksum":1353318690})";
+constexpr std::string_view kHeld2 = "pod-a/c10=1,9 pod-a/c2=2 pod-b/app=3,11 pod-b/init=3-4,11-12";
+
+Machine t16() { return make_machine({.sockets = 2, .nodes = 2, .cores = 8}); }
+
+KubeletState read(const std::string& text, const ContainerIds& ids = {}) {
+  return read_kubelet_state(text, "the-file", ids);
+}
+
+TEST(KubeletState, EachVersionIsKnownByItsChecksum) {
+  EXPECT_EQ(read(kVersion2).version, 2U);
+  EXPECT_EQ(holdings(read(kVersion2).snapshot), kHeld2);
+  EXPECT_EQ(read(kVersion3).version, 3U);
+  EXPECT_EQ(to_cpu_list(read(kVersion3).snapshot.allocations[0].pod_cpus), "1-2,9-10");
+  EXPECT_EQ(read(kEmptyVersion3).version, 3U);
+  EXPECT_EQ(read(kNone).policy, "none");
+  // The checksum that names the Go type CPUManagerCheckpointV2.
+  EXPECT_EQ(read(R"({"policyName":"static","defaultCpuSet":"0-15","checksum":4194598125})").version,
+            2U);
+}
+
+TEST(KubeletState, Version1NeedsTheContainerIds) {
+  EXPECT_THAT([] { read(kVersion1); }, throws(ErrorKind::kInvalid, R"(the id "0a1b2c")"));
+  const ContainerIds ids = read_container_ids(R"(
+kind: List
+items:
+- metadata: {uid: pod-a}
+  status:
+    initContainerStatuses: [{name: waiting}]
+    containerStatuses: [{name: app, containerID: "containerd://0a1b2c"}]
+)",
+                                              "pods.yaml");
+  EXPECT_EQ(read(kVersion1, ids).version, 1U);
+  EXPECT_EQ(holdings(read(kVersion1, ids).snapshot), "pod-a/app=1,9");
+}
+
+TEST(KubeletState, NoCutOrChangedByteGivesAnotherState) {
+  for (const std::string& text : {kVersion2, kVersion3}) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      EXPECT_THAT([&] { read(text.substr(0, at)); }, throws(ErrorKind::kDamaged, "the-file")) << at;
+      std::string changed = text;
+      changed[at] ^= 1;
+      try {
+        EXPECT_TRUE(read(changed).snapshot.allocations == read(text).snapshot.allocations) << at;
+      } catch (const Error& error) {
+        EXPECT_EQ(error.kind(), ErrorKind::kDamaged) << error.what();
+      }
+    }
+  }
+}
+
+TEST(KubeletState, AFileWithNoChecksumMustStillBeConsistent) {
+  const auto with = [](std::string_view entries) {
+    return read(
+        fmt::format("\xEF\xBB\xBF{{\r\n\"policyName\": \"static\", \"defaultCpuSet\": \"0\",\r\n"
+                    "\"entries\": {}, \"checksum\": 0}}\r\n",
+                    entries));
+  };
+  EXPECT_EQ(holdings(with(R"({"p":{"a":"1"},"q":{}})").snapshot), "p/a=1");
+  EXPECT_THAT([&] { with(R"({"p":{"a":"1"},"q":{"a":"1-2"}})"); },
+              throws(ErrorKind::kInvalid, R"("p" and "q" both hold CPUs 1)"));
+  EXPECT_THAT([&] { with(R"({"p":{"a":"one"}})"); }, throws(ErrorKind::kDamaged, "entries.p.a"));
+}
+
+TEST(KubeletState, WritingGivesKubeletsOwnBytes) {
+  Config config = static_config("0");
+  const auto again = [&](const std::string& text) {
+    return write_kubelet_state(Policy(t16(), config), read(text).snapshot).text;
+  };
+  EXPECT_EQ(again(kVersion2), kVersion2);
+  config.feature_gates["PodLevelResourceManagers"] = true;
+  EXPECT_EQ(again(kVersion3), kVersion3);
+  EXPECT_EQ(again(kEmptyVersion3), kEmptyVersion3);
+  config = {};
+  EXPECT_EQ(again(kNone), kNone);
+}
+
+TEST(KubeletState, WhatKubeletCannotHoldIsLeftOutAndNamed) {
+  const Snapshot snapshot{
+      .allocations = {pod("dns", {pinned("a", "", Role::kApp, Pool::kPlatform)}),
+                      pod("edge", {pinned("a", "7", Role::kApp, Pool::kIsolated)}),
+                      request("worker", "1,9"), request("\xFF", "2")}};
+  const auto exported = [&](std::string_view reserved, const char* strict) {
+    return write_kubelet_state(
+        Policy(t16(), static_config(reserved, {{"isolated-cpus", "7,15"},
+                                               {"platform-namespaces", "kube-system"},
+                                               {"strict-cpu-reservation", strict}})),
+        snapshot);
+  };
+  const auto default_set = [&](std::string_view reserved, const char* strict) {
+    return to_cpu_list(read(exported(reserved, strict).text).snapshot.shared);
+  };
+  EXPECT_EQ(summary(exported("0", "false").report), "left-out:dns/a left-out:edge/a left-out:\xFF");
+  EXPECT_EQ(holdings(read(exported("0", "false").text).snapshot), "worker=1,9");
+  EXPECT_EQ(default_set("0", "false"), "0,2-8,10-15");
+  EXPECT_EQ(default_set("0", "true"), "2-8,10-15");
+  EXPECT_EQ(default_set("0,7,15", "true"), "2-6,8,10-14");
+}
+
+class Handover : public ::testing::Test {
+ protected:
+  std::string import(When when, bool dry_run = false) {
+    return summary(import_kubelet_state(
+        policy, {.file = file, .directory = directory, .when = when, .dry_run = dry_run}));
+  }
+  std::string stored() { return holdings(load_state(directory).snapshot); }
+
+  Scratch scratch;
+  const fs::path file = scratch.path() / "file";
+  const fs::path directory = scratch.path() / "state";
+  const Policy policy{t16(), static_config("0")};
+};
+
+TEST_F(Handover, AnImportedPodIsAdmittedAgainOnTheSameCpusAndGoesBack) {
+  write_file(file, kVersion2);
+  EXPECT_EQ(import(When::kUnused, true), "imported:file");
+  EXPECT_FALSE(fs::exists(directory));
+  EXPECT_EQ(import(When::kUnused), "imported:file");
+  EXPECT_THAT([&] { import(When::kUnused); }, throws(ErrorKind::kInvalid, "2 allocations already"));
+
+  Store store(policy, {}, {.directory = directory});
+  EXPECT_THAT([&] { import(When::kAlways); }, throws(ErrorKind::kLocked));
+  const std::array containers{
+      ContainerSpec{"init", Role::kInit, {.cpu_limit = 4000, .memory_limit = 1}},
+      ContainerSpec{"app", Role::kApp, {.cpu_limit = 2000, .memory_limit = 1}}};
+  const auto ignore = [](const PodPlacement&) {};
+  ASSERT_TRUE(store.allocator().admit({.name = "pod-b", .containers = containers}, ignore).ok());
+  const Snapshot snapshot = store.allocator().snapshot();
+  EXPECT_EQ(snapshot.allocations[1].containers[0].role, Role::kInit);
+
+  fs::create_symlink(file, scratch.path() / "link");
+  write_file(file, "stale");
+  export_kubelet_state(policy, snapshot, scratch.path() / "link");
+  EXPECT_EQ(read_file(file), kVersion2);
+  EXPECT_THAT([&] { export_kubelet_state(policy, snapshot, directory); },
+              throws(ErrorKind::kInvalid, "not a file"));
+}
+
+TEST_F(Handover, TheNewerSideWinsWhateverTheClockSays) {
+  EXPECT_EQ(import(When::kNewer), "");
+  write_file(file, kVersion2);
+  EXPECT_EQ(import(When::kNewer), "imported:file");
+  Store(policy, {}, {.directory = directory}).allocator().release("pod-b");
+  EXPECT_EQ(import(When::kNewer), "") << "this file was imported already";
+
+  export_kubelet_state(policy, load_state(directory).snapshot, file, true);
+  Store(policy, {}, {.directory = directory}).allocator().release("pod-a");
+  fs::last_write_time(file, fs::last_write_time(file) + std::chrono::hours(1));
+  EXPECT_EQ(import(When::kNewer), "") << "this file is only a copy";
+  write_file(file, kVersion2.substr(0, 50));
+  EXPECT_EQ(import(When::kNewer), "damaged:file");
+  EXPECT_EQ(stored(), "");
+
+  write_file(file, kVersion2);
+  fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(1));
+  EXPECT_EQ(import(When::kNewer), "imported:file") << "a stock kubelet has written it since";
+  EXPECT_EQ(stored(), kHeld2);
+  EXPECT_EQ(holdings(load_state(kept_files(directory).at(0)).snapshot), "");
+}
+
+TEST_F(Handover, OnlyAnOrderReplacesADamagedState) {
+  write_file(file, kVersion2.substr(0, 50));
+  EXPECT_THAT([&] { import(When::kNewer); }, throws(ErrorKind::kDamaged, file));
+  write_file(file, kVersion2);
+  write_file(directory / "state.a", "wreck");
+  EXPECT_THAT([&] { import(When::kNewer); }, throws(ErrorKind::kDamaged, directory));
+  EXPECT_EQ(import(When::kAlways), "damaged:state.a missing:state.b imported:file");
+  EXPECT_EQ(stored(), kHeld2);
+  EXPECT_EQ(read_file(kept_files(directory).at(0)), "wreck");
+}
+
+}  // namespace
+}  // namespace corepin::testing
