@@ -1,6 +1,7 @@
 capi_include = include_directories('include')
 capi_sources = files(
   'boundary.cc',
+  'enforcement.cc',
   'engine.cc',
   'lists.cc',
   'manifests.cc',

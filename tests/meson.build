@@ -7,3 +7,4 @@ unoptimized = ['optimization=0']
 
 subdir('cpuset')
 subdir('checkpoint')
+subdir('host')
