@@ -6,12 +6,16 @@ namespace corepin::cli {
 void add_topology_command(Command& parent);
 void add_plan_command(Command& parent);
 void add_state_command(Command& parent);
+void add_run_command(Command& parent);
+void add_enforce_command(Command& parent);
 
 void add_commands(Command& root) {
   // One a line.
   add_topology_command(root);
   add_plan_command(root);
   add_state_command(root);
+  add_run_command(root);
+  add_enforce_command(root);
 }
 
 }  // namespace corepin::cli

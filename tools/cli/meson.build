@@ -1,5 +1,7 @@
 command_sources += files(
   'commands.cc',
+  'enforce_command.cc',
+  'host_flags.cc',
   'html.cc',
   'node_flags.cc',
   'node_layout.cc',
@@ -12,6 +14,8 @@ command_sources += files(
   'progress.cc',
   'state_command.cc',
   'state_view.cc',
+  'run_command.cc',
+  'supervisor.cc',
   'terminal.cc',
   'text_map.cc',
   'topology_command.cc',

@@ -1,0 +1,197 @@
+// corepin run: a command on CPUs of its own.
+#include <cstdlib>
+#include <memory>
+
+#include "engine/base/text.h"
+#include "engine/host/affinity.h"
+#include "engine/host/pinned_run.h"
+#include "engine/host/run_cgroup.h"
+#include "tools/cli/host_flags.h"
+#include "tools/cli/node_flags.h"
+#include "tools/cli/supervisor.h"
+#include "tools/cli/terminal.h"
+
+namespace corepin::cli {
+namespace {
+
+struct Flags {
+  StateDirFlag state_dir;
+  NodeFlags node;
+  std::optional<unsigned> count;
+  std::optional<std::string> cpu_list;
+  std::optional<std::string> per_node;
+  std::optional<std::string> nodes;
+  std::optional<std::string> near;
+  bool isolated = false;
+  bool spill = false;
+  std::optional<std::string> tree;
+  bool affinity_only = false;
+  bool partition = false;
+  std::vector<std::string> shared;
+  std::vector<std::string> command;
+};
+
+unsigned node_index(const Topology& topology, std::string_view flag, unsigned id) {
+  const auto index = topology.node_index(id);
+  if (!index) {
+    invalid("{}: this machine has no NUMA node {} with CPUs", flag, id);
+  }
+  return *index;
+}
+
+// Owns what the Request points to.
+class Wish {
+ public:
+  explicit Wish(const Flags& flags) : flags_(flags) {
+    const int places = int{flags.cpu_list.has_value()} + int{flags.per_node.has_value()} +
+                       int{flags.nodes.has_value()} + int{flags.near.has_value()};
+    if (places > 1) {
+      invalid("give only one of --cpu-list, --per-node, --node and --near");
+    }
+    if (flags.count == 0U || (!flags.count && !flags.cpu_list && !flags.per_node)) {
+      invalid("say how many CPUs, at least 1, with --cpus; or give --cpu-list or --per-node");
+    }
+    if (flags.spill && !flags.nodes && !flags.near) {
+      invalid("--spill goes with --node or --near");
+    }
+    if (flags.cpu_list || flags.nodes) {
+      const char* flag = flags.nodes ? "--node" : "--cpu-list";
+      listed_ = within(
+          flag, [&] { return parse_cpu_list(flags.nodes ? *flags.nodes : *flags.cpu_list); });
+      if (listed_.empty()) {
+        invalid("{}: the list is empty", flag);
+      }
+    } else if (flags.near) {
+      listed_ = within("--near", [&] { return cpus_near(*flags.near); });
+    }
+  }
+
+  Request request(const Topology& topology) {
+    Request request{.count = flags_.count.value_or(0), .isolated = flags_.isolated};
+    if (flags_.cpu_list) {
+      request.exact = &listed_;
+    } else if (flags_.per_node) {
+      read_counts(topology);
+      request.per_node = counts_;
+    } else if (flags_.nodes) {
+      for (const unsigned id : listed_) {
+        request.nodes |= bit(node_index(topology, "--node", id));
+      }
+    } else if (flags_.near) {
+      const NodeMask nodes = topology.nodes_of(topology.to_slots(listed_));
+      if (nodes == 0) {
+        invalid("--near: no online CPU is near '{}'", *flags_.near);
+      }
+      request.nodes = nodes == topology.all_nodes() ? 0 : nodes;
+    }
+    request.nodes_required = request.nodes != 0 && !flags_.spill;
+    return request;
+  }
+
+ private:
+  void read_counts(const Topology& topology) {
+    counts_.assign(topology.node_count(), 0);
+    NodeMask seen = 0;
+    for (const auto item : split(*flags_.per_node, ',')) {
+      const auto parts = split(item, '=');
+      const auto id = parse_integer<unsigned>(parts.front());
+      const auto count = parse_integer<std::uint16_t>(parts.back());
+      if (parts.size() != 2 || !id || !count) {
+        invalid("--per-node: '{}' is not NODE=COUNT", item);
+      }
+      const unsigned index = node_index(topology, "--per-node", *id);
+      if ((std::exchange(seen, seen | bit(index)) & bit(index)) != 0) {
+        invalid("--per-node: node {} is given twice", *id);
+      }
+      counts_[index] = *count;
+    }
+  }
+
+  CpuSet listed_;  // CPUs, or for --node the nodes' ids
+  const Flags& flags_;
+  std::vector<std::uint32_t> counts_;
+};
+
+RunOptions options_of(const Flags& flags) {
+  RunOptions options{.state_dir = flags.state_dir.path(),
+                     .config = flags.node.config(),
+                     .partition = flags.partition,
+                     .shared_cgroups = {flags.shared.begin(), flags.shared.end()}};
+  if (flags.tree && (flags.affinity_only || flags.tree->empty())) {
+    invalid("--tree needs a cgroup, and does not go with --affinity-only");
+  }
+  if (!flags.affinity_only) {
+    options.cgroup_tree = flags.tree ? Path(*flags.tree) : delegated_cgroup().value_or(Path());
+  }
+  if (flags.partition && options.cgroup_tree.empty()) {
+    invalid("--partition needs a cgroup tree: give --tree");
+  }
+  return options;
+}
+
+int run_pinned(const Flags& flags) {
+  Wish wish(flags);
+  std::optional<PinnedRun> run;
+  try {
+    run.emplace(
+        options_of(flags), [&](const Topology& topology) { return wish.request(topology); },
+        [](const std::string& message) { print_error(message); });
+  } catch (const RunRefused& refusal) {
+    print_error(refusal.what());
+    return kExitCannotStart;
+  }
+
+  const Ending ending = supervise(flags.command, [&] {
+    run->enter();
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread
+    setenv("COREPIN_CPUS", to_cpu_list(run->cpus()).c_str(), 1);
+  });
+  try {
+    run->finish(ending.childless);
+  } catch (const std::exception& error) {
+    print_error(fmt::format("the next run will have to give the CPUs back: {}", error.what()));
+  }
+  if (ending.interrupted) {
+    pass_on_interrupt();
+  }
+  return ending.exit_status;
+}
+
+}  // namespace
+
+void add_run_command(Command& parent) {
+  auto flags = std::make_shared<Flags>();
+  Command& command = parent.subcommand("run", "Run a command on CPUs of its own");
+  command.option("-n,--cpus", "N", flags->count, "How many CPUs")
+      .flag("--isolated", flags->isolated, "Take them from the isolated pool")
+      .option("--node", "LIST", flags->nodes, "Take them from these NUMA nodes")
+      .option("--near", "DEVICE", flags->near,
+              "Take them from the NUMA node of a network interface or PCI address")
+      .flag("--spill", flags->spill, "Take from other nodes what those lack")
+      .option("--per-node", "NODE=N,...", flags->per_node, "So many from each NUMA node")
+      .option("--cpu-list", "LIST", flags->cpu_list, "These very CPUs");
+  flags->state_dir.declare(command);
+  command
+      .option("-c,--config", "FILE", flags->node.config_path,
+              "The node's configuration (default: the one that the state has;\n"
+              "for a new state, best-fit with the first CPU reserved)")
+      .option("--tree", "CGROUP", flags->tree,
+              "Make the command a cpuset below this cgroup (default: this\n"
+              "process's own if it is delegated; otherwise use affinity)")
+      .flag("--affinity-only", flags->affinity_only, "Make no cgroup, even in a delegated tree")
+      .flag("--partition", flags->partition,
+            "Make the cpuset an isolated partition, where the kernel allows")
+      .option("--shared", "CGROUP", flags->shared, "Keep this cgroup on the shared pool")
+      .argument("COMMAND", flags->command, "It finds its CPUs in $COREPIN_CPUS")
+      .required()
+      .arguments_end_options()
+      .footer(
+          "Examples:\n"
+          "  corepin run --cpus 4 -- make -j4\n"
+          "  corepin run --cpus 2 --isolated --near eth0 -- ./l1\n\n"
+          "Exit status: the command's, or 128 + N if signal N ended it. If it did not start:\n"
+          "125 no such CPUs to be had, 126 cannot execute it, 127 not found, 2 any other error.")
+      .action([flags] { return run_pinned(*flags); });
+}
+
+}  // namespace corepin::cli
