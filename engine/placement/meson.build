@@ -2,6 +2,7 @@ engine_sources += files(
   'alignment.cc',
   'balance.cc',
   'best_fit.cc',
+  'best_nodes.cc',
   'core_sums.cc',
   'distributed.cc',
   'isolated.cc',

@@ -64,8 +64,8 @@ Policy::Policy(const Machine& machine, const std::optional<Config>& config,
   const bool closest =
       options_.prefer_closest_nodes && options_.topology_policy != TopologyPolicy::kSingleNumaNode;
   choosers_[0] = NodeChooser(topology_, strategy.best_fit ? exclusive_ : topology_.all(),
-                             strategy.by_socket, closest && topology_.has_distances());
-  choosers_[1] = NodeChooser(topology_, isolated_, false, closest && topology_.has_distances());
+                             strategy.by_socket, closest);
+  choosers_[1] = NodeChooser(topology_, isolated_, false, closest);
 }
 
 void Policy::check_machine() const {
@@ -76,6 +76,7 @@ void Policy::check_machine() const {
         "topologyManagerPolicyOptions.max-allowable-numa-nodes to {0}",
         nodes, options_.max_numa_nodes);
   }
+  // Of two nodes there is only one pair, so distances decide nothing.
   if (options_.prefer_closest_nodes && !topology_.has_distances() && nodes > 2 &&
       options_.topology_policy != TopologyPolicy::kSingleNumaNode) {
     invalid(

@@ -68,6 +68,7 @@ Topology::Topology(const Machine& machine) : cpus_(machine.cpus) {
   assign_slots();
   build_groups();
   build_branches();
+  rank_speeds();
   read_distances(machine);
 }
 
@@ -110,6 +111,7 @@ void Topology::assign_slots() {
 }
 
 void Topology::build_groups() {
+  std::vector<std::vector<Group>> caches(kMaxNodes);
   for (const unsigned slot : all_) {
     const CpuInfo& cpu = info(cpu_at(slot));
     const unsigned node = index_of(nodes_, cpu.node);
@@ -118,7 +120,9 @@ void Topology::build_groups() {
     add_slot(sockets_, cpu.socket, slot, node);
     // By the core's first thread, so that no L3 group holds part of a core.
     const unsigned first = slot - slot % kWordBits + lowest_bit(core_at(slot));
-    add_slot(l3_groups_, *info(cpu_at(first)).l3, slot, node);
+    const std::uint32_t l3 = *info(cpu_at(first)).l3;
+    add_slot(l3_groups_, l3, slot, node);
+    add_slot(caches[node], l3, slot, node);
   }
   for (const CpuInfo& cpu : cpus_) {
     const unsigned slot = slot_of(cpu.id);
@@ -132,6 +136,12 @@ void Topology::build_groups() {
       nodes_[node].l3_groups.push_back(index);
     }
   }
+  for (unsigned node = 0; node < nodes_.size(); ++node) {
+    nodes_[node].first_cache = static_cast<unsigned>(caches_.size());
+    caches_.insert(caches_.end(), caches[node].begin(), caches[node].end());
+    nodes_[node].end_cache = static_cast<unsigned>(caches_.size());
+  }
+  largest_cache_ = std::ranges::max(caches_, {}, &Group::size).size;
   smallest_group_ = std::min(std::ranges::min(nodes_, {}, &Group::size).size,
                              std::ranges::min(sockets_, {}, &Group::size).size);
 }
@@ -147,17 +157,36 @@ void Topology::build_branches() {
   }
 }
 
-void Topology::read_distances(const Machine& machine) {
-  if (machine.distances.empty()) {
-    return;
+void Topology::rank_speeds() {
+  std::map<std::pair<std::uint32_t, unsigned>, SlotSet, std::greater<>> tiers;
+  for (const unsigned slot : all_) {
+    const Word core = core_at(slot);
+    const unsigned first = slot - slot % kWordBits + lowest_bit(core);
+    tiers.try_emplace({info(cpu_at(first)).performance, count_bits(core)}, none())
+        .first->second.insert(slot);
   }
-  for (const Node& from : nodes_) {
+  for (const auto& tier : tiers) {
+    speed_tiers_.push_back(tier.second);
+  }
+}
+
+void Topology::read_distances(const Machine& machine) {
+  has_distances_ = !machine.distances.empty();
+  const auto given = [&](const Node& from, const Node& to) {
     const auto row = machine.distances.find(from.id);
+    if (row == machine.distances.end() || !row->second.contains(to.id)) {
+      invalid("the distance from NUMA node {} to node {} is missing", from.id, to.id);
+    }
+    return row->second.at(to.id);
+  };
+  for (const Node& from : nodes_) {
+    NodeMask neighbours = 0;
+    for (const Socket& socket : sockets_) {
+      neighbours |= (socket.nodes & from.nodes) != 0 ? socket.nodes : 0;
+    }
     for (const Node& to : nodes_) {
-      if (row == machine.distances.end() || !row->second.contains(to.id)) {
-        invalid("the distance from NUMA node {} to node {} is missing", from.id, to.id);
-      }
-      distances_.push_back(row->second.at(to.id));
+      const std::uint32_t guess = from.id == to.id ? 10 : (neighbours & to.nodes) != 0 ? 12 : 20;
+      distances_.push_back(has_distances_ ? given(from, to) : guess);
       if (from.id != to.id) {
         least_distance_ = std::min(least_distance_, distances_.back());
       }

@@ -52,6 +52,8 @@ struct Group {
 
 struct Node : Group {
   std::vector<unsigned> l3_groups;  // indices, ascending
+  unsigned first_cache = 0;         // its range of Topology::caches()
+  unsigned end_cache = 0;
 };
 
 struct Socket : Group {
@@ -89,6 +91,9 @@ class Topology {
   const std::vector<Socket>& sockets() const { return sockets_; }
   const std::vector<L3Group>& l3_groups() const { return l3_groups_; }
   const std::vector<Branch>& branches() const { return branches_; }
+  // The part of each L3 group that lies in one node, node by node.
+  const std::vector<Group>& caches() const { return caches_; }
+  unsigned largest_cache() const { return largest_cache_; }
   // Whether branches are nodes, which they are when there are at least as many sockets.
   bool nodes_are_outer() const { return sockets_.size() >= nodes_.size(); }
   // The size of the smallest node or socket.
@@ -101,14 +106,17 @@ class Topology {
   SlotSet slots_of(NodeMask nodes) const;
   std::optional<unsigned> node_index(std::uint32_t id) const;
 
-  bool has_distances() const { return !distances_.empty(); }
-  // Between node indices; needs has_distances().
+  bool has_distances() const { return has_distances_; }
+  // Between node indices. Where the machine gave none, nodes that share a socket are the nearer.
   std::uint32_t distance(unsigned from, unsigned to) const {
     return distances_[from * nodes_.size() + to];
   }
 
   // The shortest distance between two different nodes.
   std::uint32_t least_distance() const { return least_distance_; }
+
+  // The CPUs by speed, fastest first: by rank, and where that is equal by threads a core.
+  const std::vector<SlotSet>& speed_tiers() const { return speed_tiers_; }
 
   unsigned core_count() const { return core_count_; }
   unsigned max_threads() const { return max_threads_; }
@@ -175,6 +183,7 @@ class Topology {
   void assign_slots();
   void build_groups();
   void build_branches();
+  void rank_speeds();
   void read_distances(const Machine& machine);
 
   std::vector<WordLayout> layout_;
@@ -189,8 +198,12 @@ class Topology {
   std::vector<Node> nodes_;
   std::vector<Socket> sockets_;
   std::vector<L3Group> l3_groups_;
+  std::vector<Group> caches_;
+  unsigned largest_cache_ = 0;
+  std::vector<SlotSet> speed_tiers_;
   std::vector<std::uint16_t> slot_of_;
   std::vector<std::uint32_t> distances_;
+  bool has_distances_ = false;
   std::vector<CpuInfo> cpus_;
   SlotSet all_;
   CpuSet online_;

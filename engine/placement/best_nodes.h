@@ -1,0 +1,28 @@
+// Best-fit's choice of NUMA nodes.
+#pragma once
+
+#include "engine/topology/topology.h"
+
+namespace corepin {
+
+struct NodePlan {
+  NodeMask nodes = 0;
+  unsigned caches = 0;  // how many of their L3 groups it takes
+
+  bool as_narrow_as(const NodePlan& other) const {
+    return count_bits(nodes) == count_bits(other.nodes) && caches == other.caches;
+  }
+};
+
+// Lower is tighter. Taking from the groups with the least free keeps the others whole for large
+// requests. The weights did best in simulated churn.
+inline unsigned tightness_of(unsigned free_in_caches, unsigned free_in_nodes) {
+  return 4 * free_in_caches + free_in_nodes;
+}
+
+// The fewest nodes that hold `count` of `usable`, which has that many; of those, the set with the
+// fewest L3 groups to take, then the nearest, then the tightest. Beyond 8 nodes, sets of two or
+// more are sampled.
+NodePlan best_nodes(const Topology& topology, const SlotSet& usable, unsigned count);
+
+}  // namespace corepin

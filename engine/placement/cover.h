@@ -1,0 +1,75 @@
+// Covering a count with as few groups as possible, and with little left over in them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "engine/topology/topology.h"
+
+namespace corepin {
+
+class Cover {
+ public:
+  // By sockets. `usable` has `need` CPUs.
+  Cover(const Topology& topology, const SlotSet& usable, unsigned need) {
+    for (unsigned socket = 0; socket < topology.sockets().size(); ++socket) {
+      add(topology.sockets()[socket].count_in(usable), socket);
+    }
+    choose(need);
+  }
+
+  // By the caches of `nodes`, which have `need` of `usable`.
+  Cover(const Topology& topology, NodeMask nodes, const SlotSet& usable, unsigned need) {
+    for (const unsigned node : SetBits(nodes)) {
+      const Node& each = topology.nodes()[node];
+      for (unsigned cache = each.first_cache; cache < each.end_cache; ++cache) {
+        add(topology.caches()[cache].count_in(usable), cache);
+      }
+    }
+    choose(need);
+  }
+
+  unsigned width() const { return size_ - first_; }
+  // What stays free in the chosen groups.
+  unsigned slack() const { return slack_; }
+  // The index of a chosen group, the emptiest first.
+  unsigned operator[](unsigned rank) const { return keys_[first_ + rank] & bits_below(kIndexBits); }
+
+ private:
+  static constexpr unsigned kIndexBits = 16;
+  static unsigned count_of(std::uint32_t key) { return key >> kIndexBits; }
+
+  void add(unsigned count, unsigned index) {
+    keys_[size_] = count << kIndexBits | index;
+    size_ += count != 0 ? 1 : 0;
+  }
+
+  void choose(unsigned need) {
+    std::sort(keys_, keys_ + size_);
+    // The fullest show how few will do.
+    unsigned held = 0;
+    for (first_ = size_; held < need;) {
+      held += count_of(keys_[--first_]);
+    }
+    // Each of them, the fullest first, then gives way to the emptiest other that still suffices.
+    slack_ = held - need;
+    std::uint32_t* others_end = keys_ + first_;
+    for (unsigned chosen = size_; chosen-- > first_ && others_end != keys_;) {
+      const unsigned count = count_of(keys_[chosen]);
+      auto* const other = std::lower_bound(keys_, others_end, (count - slack_) << kIndexBits);
+      if (other != others_end) {
+        slack_ -= count - count_of(*other);
+        keys_[chosen] = *other;
+        others_end = std::copy(other + 1, others_end, other);
+      }
+    }
+    std::sort(keys_ + first_, keys_ + size_);
+  }
+
+  unsigned size_ = 0;
+  unsigned first_ = 0;
+  unsigned slack_ = 0;
+  std::uint32_t keys_[kMaxCpus];
+};
+
+}  // namespace corepin
