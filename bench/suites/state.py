@@ -1,0 +1,45 @@
+"""What durability costs, on the disk that holds the build folder."""
+
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from frame.build import BUILD, target
+from frame.kubelet import kubelet
+from frame.results import Result, at_most, overhead, speedup
+from frame.timing import Contestant, replayer, side_by_side
+from frame.workloads import CHURN_128, CHURN_384, PAIRS, Workload
+
+STORED_PODS = 250
+
+
+def run() -> Iterator[Result]:
+    program = target("bench/state_bench")
+    with tempfile.TemporaryDirectory(dir=BUILD) as parent:
+
+        def mode(name: str, rounds: int, pairs: int, workload: Workload = CHURN_128) -> Contestant:
+            return replayer([program, name, parent], workload, rounds, pairs)
+
+        durable, bare, peer = side_by_side(
+            mode("durable", 10, 50),
+            mode("bare", 10, 50),
+            kubelet(CHURN_128, pairs=20, state_parent=Path(parent)),
+        )
+        yield overhead("durable call, to a bare write and fdatasync", durable / 2, bare / 2, 1.5)
+        yield speedup("durable pair, beside kubelet's with its checkpoint", durable, peer, None)
+
+        many, one = side_by_side(mode("callers-16", 5, 640), mode("callers-1", 5, 80))
+        yield speedup("16 waiting callers, to the rate of one", many, one, 5)
+
+        # One long round a turn, since a median of short ones would pass over the checkpoints.
+        pairs = PAIRS * 9 // 10
+        early, memory = side_by_side(mode("no-wait", 1, pairs), mode("memory", 1, pairs), turns=15)
+        yield overhead("pair that returns early, to one in memory", early, memory, 1.2)
+
+        openings = mode("open", 15, STORED_PODS, CHURN_384)()
+        label = f"opening {STORED_PODS} stored pods, {CHURN_384.machine}"
+        yield at_most(f"{label}: time", statistics.median(openings[::2]) / 1e6, 10, " ms")
+        yield at_most(f"{label}: memory", max(openings[1::2]) / 2**20, 8, " MiB")
+
+        yield at_most("idle engine, share of one CPU", 100 * mode("idle", 1, 0)()[0], None, "%")
