@@ -3,3 +3,8 @@ test('host', executable(
   dependencies: [corepin_dep, engine_dep, gtest_dep],
   override_options: unoptimized,
 ))
+test(
+  'run, enforce and audit', find_program('python3'),
+  args: [files('commands_test.py'), corepin_command],
+  timeout: 120,
+)

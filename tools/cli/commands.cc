@@ -8,6 +8,7 @@ void add_plan_command(Command& parent);
 void add_state_command(Command& parent);
 void add_run_command(Command& parent);
 void add_enforce_command(Command& parent);
+void add_audit_command(Command& parent);
 
 void add_commands(Command& root) {
   // One a line.
@@ -16,6 +17,7 @@ void add_commands(Command& root) {
   add_state_command(root);
   add_run_command(root);
   add_enforce_command(root);
+  add_audit_command(root);
 }
 
 }  // namespace corepin::cli

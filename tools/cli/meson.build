@@ -1,4 +1,5 @@
 command_sources += files(
+  'audit_command.cc',
   'commands.cc',
   'enforce_command.cc',
   'host_flags.cc',

@@ -1,0 +1,217 @@
+"""corepin run with real processes, and the faces of enforce and audit. Usage: commands_test.py EXE
+
+Every run here has --affinity-only, and enforce is pointed only at plain files.
+"""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PATIENCE = 60
+SKIPPED = 77
+# Prints its pid and waits for its input to end.
+HOLD = ["sh", "-c", "echo $$; exec cat"]
+# Leaves a process like that behind, which has shed its session, environment and descriptors.
+DAEMON = """
+import os
+if os.fork() == 0:
+    os.setsid()
+    os.closerange(3, 1024)
+    os.execve("/bin/sh", ["sh", "-c", "echo $$; exec cat"], {})
+"""
+
+
+def wait_until_ended(pid):
+    deadline = time.monotonic() + PATIENCE
+    try:
+        while Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z":
+            assert time.monotonic() < deadline, f"process {pid} does not end"
+            time.sleep(0.01)
+    except (FileNotFoundError, ProcessLookupError):
+        pass
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+        self.state = self.folder / "state"
+        self.first = self.run_on("--cpus", "1", "--", "sh", "-c", "echo $COREPIN_CPUS")
+        self.cpu = self.first.stdout.strip()
+
+    def corepin(self, *words, **options):
+        command = [COREPIN, *words]
+        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+
+    def run_words(self, *words):
+        return ["run", "--affinity-only", "--state-dir", self.state, *words]
+
+    def run_on(self, *words, **options):
+        return self.corepin(*self.run_words(*words), **options)
+
+    def start(self, *command, **options):
+        """Returns the run, and the pid that its command prints."""
+        words = [COREPIN, *self.run_words("--cpu-list", self.cpu, "--", *command)]
+        run = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        self.enterContext(run)
+        return run, int(run.stdout.readline())
+
+    def is_free(self):
+        result = self.run_on("--cpu-list", self.cpu, "--", "true")
+        self.assertIn(result.returncode, [0, 125], result.stderr)
+        return result.returncode == 0
+
+
+class Run(CommandTest):
+    def test_the_command_is_pinned_and_its_cpu_comes_back_at_once(self):
+        self.assertEqual((self.first.returncode, self.first.stderr), (0, ""))
+        run, pid = self.start(*HOLD)
+        self.assertEqual(os.sched_getaffinity(pid), {int(self.cpu)})
+        self.assertFalse(self.is_free())
+        run.communicate(timeout=PATIENCE)
+        self.assertEqual(list((self.state / "runs").iterdir()), [])
+        self.assertTrue(self.is_free())
+
+    def test_exit_statuses(self):
+        for command, status in [
+            (["sh", "-c", "exit 42"], 42),
+            (["sh", "-c", "kill -9 $$"], 137),
+            ([self.folder], 126),
+            ([self.folder / "missing"], 127),
+        ]:
+            self.assertEqual(self.run_on("--cpus", "1", "--", *command).returncode, status)
+        ignore_children = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+        self.assertEqual(self.run_on("-n1", "--", "false", **ignore_children).returncode, 1)
+
+    def test_bad_requests_name_their_cause(self):
+        for flags, cause in [
+            ([], "--cpus"),
+            (["--cpus", "0"], "at least 1"),
+            (["--cpu-list", "2-1"], "--cpu-list"),
+            (["--cpus", "1", "--node", "999"], "no NUMA node 999"),
+            (["--cpus", "1", "--near", "no-such-card"], "no-such-card"),
+            (["--per-node", "0:1"], "NODE=COUNT"),
+            (["--cpus", "1", "--node", "0", "--near", "lo"], "only one"),
+            (["--cpus", "1", "--partition"], "--tree"),
+        ]:
+            result = self.run_on(*flags, "--", "echo", "ran")
+            self.assertEqual((result.returncode, result.stdout), (2, ""))
+            self.assertIn(cause, result.stderr)
+
+    def test_signals_reach_the_command(self):
+        for number in [signal.SIGTERM, signal.SIGUSR1, signal.SIGRTMIN]:
+            run, _ = self.start(*HOLD)
+            run.send_signal(number)
+            self.assertEqual(run.wait(PATIENCE), 128 + number)
+
+    def test_ctrl_c_ends_the_run_as_a_shell_expects(self):
+        pid, terminal = pty.fork()
+        if pid == 0:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            os.execv(COREPIN, [COREPIN, *self.run_words("--cpus", "1", "--", *HOLD)])
+        self.addCleanup(os.close, terminal)
+        os.read(terminal, 100)
+        os.write(terminal, b"\x03")
+        self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), -signal.SIGINT)
+        self.assertEqual(list((self.state / "runs").iterdir()), [])
+
+    def test_a_killed_run_holds_its_cpu_until_the_command_ends(self):
+        run, pid = self.start(*HOLD)
+        run.kill()
+        run.wait(PATIENCE)
+        self.assertFalse(self.is_free())
+        run.stdin.close()
+        wait_until_ended(pid)
+        self.assertTrue(self.is_free())
+
+    def test_a_daemon_holds_the_cpu_but_not_the_caller(self):
+        run, pid = self.start(sys.executable, "-c", DAEMON)
+        self.assertEqual(run.wait(PATIENCE), 0)
+        self.assertFalse(self.is_free())
+        run.stdin.close()
+        wait_until_ended(pid)
+        self.assertTrue(self.is_free())
+
+    def test_a_process_that_resets_its_limits_still_holds_the_cpu(self):
+        run, _ = self.start("bash", "-c", "ulimit -x 100; echo $$; exec cat")
+        run.kill()
+        run.wait(PATIENCE)
+        self.assertFalse(self.is_free())
+
+    def test_racing_runs_take_turns_on_a_cpu(self):
+        script = f"mkdir {self.folder}/inside && sleep 0.05 && rmdir {self.folder}/inside"
+        words = ["--cpu-list", self.cpu, "--", "sh", "-c", script]
+        with ThreadPoolExecutor(6) as pool:
+            statuses = set(pool.map(lambda _: self.run_on(*words).returncode, range(18)))
+        self.assertIn(statuses, [{0}, {0, 125}])
+
+    def test_a_run_without_a_configuration_keeps_the_stored_one(self):
+        config = self.folder / "config.yaml"
+        config.write_text(f"cpuManagerPolicy: static\nreservedSystemCPUs: '{self.cpu}'\n")
+        self.assertEqual(self.run_on("--config", config, "-n1", "--", "true").returncode, 0)
+        self.assertFalse(self.is_free())
+
+
+class EnforceAndAudit(CommandTest):
+    def put(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def test_enforce_and_undo(self):
+        self.start(*HOLD)
+        cpus = self.put("shared/cpuset.cpus", self.cpu + "\n")
+        cpus.with_suffix(".cpus.effective").symlink_to(cpus)
+        enforce = ["enforce", "--state-dir", self.state]
+        result = self.corepin(*enforce, "--shared", cpus.parent, "--output", "json")
+        (finding,) = json.loads(result.stdout)["findings"]
+        self.assertEqual((result.returncode, finding["before"]), (0, self.cpu))
+        self.assertEqual(cpus.read_text().strip(), finding["after"])
+        self.assertEqual(self.corepin(*enforce, "--undo").returncode, 0)
+        self.assertEqual(cpus.read_text().strip(), self.cpu)
+        self.assertEqual(self.corepin(*enforce, "--shared", self.folder / "none").returncode, 1)
+        self.assertEqual(self.corepin(*enforce).returncode, 2)
+
+    def test_audit_knows_a_runs_processes_from_others(self):
+        _, pid = self.start(*HOLD)
+        result = self.corepin("audit", "--state-dir", self.state, "--output", "json")
+        tasks = {f["subject"] for f in json.loads(result.stdout)["findings"] if f["kind"] == "task"}
+        self.assertEqual(str(os.getpid()) in tasks, int(self.cpu) in os.sched_getaffinity(0))
+        self.assertNotIn(str(pid), tasks)
+
+    def test_audit_of_a_kubelet_in_each_form(self):
+        state = {"policyName": "static", "defaultCpuSet": "0-1", "entries": {"u": {"c": "2-3"}}}
+        self.put("var/lib/kubelet/cpu_manager_state", json.dumps({**state, "checksum": 0}))
+        self.put("sys/fs/cgroup/cpuset.cpus.effective", "0-3")
+        self.put("proc/cmdline", "")
+        self.put("proc/7/cgroup", "0::/\x1b[2J")
+        self.put("proc/7/task/7/status", "Name:\tnoisy\nCpus_allowed_list:\t0-2\n")
+        audit = ["audit", "--root", self.folder, "--topology", "core:4 pu:1", "--kubelet"]
+        audit.append(self.folder / "var/lib/kubelet/cpu_manager_state")
+
+        text = self.corepin(*audit)
+        self.assertEqual(text.returncode, 1, text.stderr)
+        self.assertRegex(text.stdout, r"(?s)Process 7 \(noisy.*Remedy: .*1 error, 1 warning")
+        self.assertNotIn("\x1b", text.stdout)
+        metrics = self.corepin(*audit, "--output", "prometheus").stdout.splitlines()
+        self.assertIn('corepin_audit_findings{kind="task",severity="error"} 1', metrics)
+        self.assertIn('corepin_audit_findings{kind="offline",severity="error"} 0', metrics)
+        self.assertEqual(self.corepin(*audit, "--ignore", "task").returncode, 0)
+        self.assertEqual(self.corepin(*audit, "--ignore", "task", "--strict").returncode, 1)
+        self.assertEqual(self.corepin(*audit, "--ignore", "tusk").returncode, 2)
+
+
+if __name__ == "__main__":
+    COREPIN = os.path.abspath(sys.argv.pop(1))
+    if len(os.sched_getaffinity(0)) < 2:
+        print("skipped: the only CPU is reserved")
+        sys.exit(SKIPPED)
+    unittest.main()
