@@ -8,3 +8,4 @@ unoptimized = ['optimization=0']
 subdir('cpuset')
 subdir('checkpoint')
 subdir('host')
+subdir('guest')

@@ -124,8 +124,10 @@ class Guest:
         node = f"memory-backend-ram,size={memory_mb // 2}M"
         arguments = f"""
             {MACHINE} -m {memory_mb} -object {node},id=m0 -object {node},id=m1
-            -initrd init.cpio -drive file=data.img,if=virtio,format=raw
-            -virtfs local,path=share,mount_tag=host,security_model=none
+            -initrd init.cpio -drive file=data.img,if=none,id=data,format=raw
+            -device virtio-blk-pci,drive=data,bus=pcie.0
+            -fsdev local,id=share,path=share,security_model=none
+            -device virtio-9p-pci,fsdev=share,mount_tag=host,bus=pcie.0
             -serial file:console.log -chardev socket,id=control,fd={theirs.fileno()}
             -serial chardev:control
         """.split()
