@@ -19,6 +19,8 @@ endif
 
 subdir('planner')
 command_sources = []
+subdir('profile')
+subdir('latency')
 subdir('cli')
 
 # Parsing a command line gains nothing from the optimizer, and CLI11 is slow to compile with it.
@@ -31,5 +33,6 @@ corepin_command = executable(
   'corepin', command_sources,
   link_whole: command_line,
   dependencies: [mimalloc_dep, planner_dep],
+  link_with: [latency_library, profile_library],
   install: true,
 )

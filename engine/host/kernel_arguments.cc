@@ -134,6 +134,32 @@ void read_argument(KernelArguments& arguments, std::string_view word, unsigned l
   }
 }
 
+// Where CPU numbers alternate between sockets, plain lists can outgrow the command line, whose end
+// the kernel then cuts off. Evenly spaced CPUs fit in one pattern: "1-447:1/2".
+std::string kernel_list(const CpuSet& set) {
+  constexpr std::size_t kLongestPlainList = 256;
+  if (std::string plain = to_cpu_list(set); plain.size() <= kLongestPlainList) {
+    return plain;
+  }
+  const std::vector<unsigned> cpus(set.begin(), set.end());
+  std::string list;
+  for (std::size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
+    const unsigned step = first + 1 < cpus.size() ? cpus[first + 1] - cpus[first] : 1;
+    while (last + 1 < cpus.size() && cpus[last + 1] - cpus[last] == step) {
+      ++last;
+    }
+    list += fmt::format("{}{}", first == 0 ? "" : ",", cpus[first]);
+    if (step == 1 && last > first) {
+      list += fmt::format("-{}", cpus[last]);
+    } else if (last > first + 1) {
+      list += fmt::format("-{}:1/{}", cpus[last], step);
+    } else {
+      last = first;
+    }
+  }
+  return list;
+}
+
 }  // namespace
 
 KernelArguments wanted_kernel_arguments(const Policy& policy, QuietCpus quiet) {
@@ -155,9 +181,10 @@ KernelArguments wanted_kernel_arguments(const Policy& policy, QuietCpus quiet) {
 
 std::string to_command_line(const KernelArguments& arguments) {
   std::string line;
-  const auto add = [&](std::string_view prefix, const CpuSet& cpus) {
+  const auto add = [&](std::string_view prefix, const CpuSet& cpus,
+                       std::string (*list)(const CpuSet&) = kernel_list) {
     if (!cpus.empty()) {
-      line += fmt::format("{}{}{}", line.empty() ? "" : " ", prefix, to_cpu_list(cpus));
+      line += fmt::format("{}{}{}", line.empty() ? "" : " ", prefix, list(cpus));
     }
   };
   if (arguments.isolated == arguments.no_managed_irqs) {
@@ -169,7 +196,7 @@ std::string to_command_line(const KernelArguments& arguments) {
   add("nohz_full=", arguments.nohz_full);
   add("rcu_nocbs=", arguments.rcu_nocbs);
   add("irqaffinity=", arguments.irq_affinity);
-  add("systemd.cpu_affinity=", arguments.systemd_affinity);
+  add("systemd.cpu_affinity=", arguments.systemd_affinity, to_cpu_list);  // knows no patterns
   return line;
 }
 

@@ -9,6 +9,8 @@ void add_state_command(Command& parent);
 void add_run_command(Command& parent);
 void add_enforce_command(Command& parent);
 void add_audit_command(Command& parent);
+void add_profile_command(Command& parent);
+void add_latency_command(Command& parent);
 
 void add_commands(Command& root) {
   // One a line.
@@ -18,6 +20,8 @@ void add_commands(Command& root) {
   add_run_command(root);
   add_enforce_command(root);
   add_audit_command(root);
+  add_profile_command(root);
+  add_latency_command(root);
 }
 
 }  // namespace corepin::cli

@@ -1,0 +1,149 @@
+"""corepin latency on this machine. No test depends on a figure. Usage: command_test.py EXE"""
+
+import ctypes
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from html.parser import HTMLParser
+from pathlib import Path
+
+PATIENCE = 60
+SKIPPED = 77
+PR_CAPBSET_DROP = 24
+CAP_SYS_NICE = 23
+CPUS = sorted(os.sched_getaffinity(0))
+BRIEF = ["--duration", "20ms", "--priority", "0"]
+
+
+def latency(*words, **options):
+    return subprocess.run(
+        [COREPIN, "latency", *words], capture_output=True, text=True, timeout=PATIENCE, **options
+    )
+
+
+def forbid_real_time():
+    resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
+    ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_SYS_NICE, 0, 0, 0)
+
+
+def may_use_real_time(preexec_fn):
+    attempt = "import os; os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(80))"
+    command = [sys.executable, "-c", attempt]
+    return subprocess.run(command, capture_output=True, preexec_fn=preexec_fn).returncode == 0
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.texts = [], set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+class LatencyTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def profile(self, name, options=None):
+        path = self.folder / name
+        config = {
+            "kind": "KubeletConfiguration",
+            "cpuManagerPolicy": "static",
+            "reservedSystemCPUs": str(CPUS[0]),
+            "cpuManagerPolicyOptions": options or {},
+        }
+        path.write_text(json.dumps(config))
+        return path
+
+    def test_profiles_side_by_side_with_the_baseline(self):
+        isolated = self.profile("isolated.json", {"isolated-cpus": str(CPUS[-1])})
+        run = latency(*BRIEF, "-c", self.profile("plain.json"), "-c", isolated, "-o", "json")
+        self.assertEqual(run.returncode, 0, run.stderr)
+        self.assertIn("[9/9] calls, unpinned", run.stderr)
+        profiles = json.loads(run.stdout)["profiles"]
+        self.assertEqual(
+            [(profile["name"], profile["pool"]) for profile in profiles],
+            [("plain.json", "exclusive"), ("isolated.json", "isolated"), ("unpinned", None)],
+        )
+        self.assertEqual(profiles[1]["tests"]["busy"]["threads"][0]["cpu"], CPUS[-1])
+        for profile in profiles:
+            timer, busy, calls = (profile["tests"][name] for name in ("timer", "busy", "calls"))
+            self.assertGreaterEqual(timer["samples"] + timer["missed"], 20)
+            self.assertIsNone(timer["latency_ns"]["p99"])
+            self.assertEqual(calls["samples"], 2000)
+            self.assertEqual(sum(n for _, _, n in busy["latency_ns"]["buckets"]), busy["samples"])
+            self.assertFalse(busy["realtime"])
+
+    def test_says_whether_real_time_priority_was_granted(self):
+        for limit in (None, forbid_real_time):
+            run = latency("-D", "20ms", "--tests", "timer", "-o", "json", preexec_fn=limit)
+            results = json.loads(run.stdout)
+            granted = may_use_real_time(limit)
+            self.assertEqual(results["profiles"][0]["tests"]["timer"]["realtime"], granted)
+            self.assertEqual(any("was refused" in note for note in results["notes"]), not granted)
+
+    def test_a_threshold_sets_the_exit_status(self):
+        for threshold, status, verdict in (("1h", 0, "Passed"), ("busy:0ns", 1, "default: busy")):
+            run = latency(*BRIEF, "--tests", "busy", "--no-baseline", "--threshold", threshold)
+            self.assertEqual(run.returncode, status)
+            self.assertIn(verdict, run.stdout)
+
+    def test_names_stay_text(self):
+        name = "<script>x&amp;\"'<img src=x onerror=y>{}\x1b[2J.json"
+        page, data = self.folder / "page.html", self.folder / "data.json"
+        words = ["-c", self.profile(name), "--tests", "busy", "--threshold", "0"]
+        run = latency(*BRIEF, *words, "--html", page, "--json", data)
+        self.assertNotIn("\x1b", run.stdout + run.stderr)
+        self.assertEqual(json.loads(data.read_text())["breaches"][0]["profile"], name)
+        parsed = Page(page.read_text(encoding="utf-8"))
+        self.assertIn(name.replace("\x1b", "\\x1b"), parsed.texts)
+        self.assertEqual(parsed.tags.count("svg"), 2)
+        self.assertFalse({"script", "img", "link"} & set(parsed.tags))
+        self.assertFalse({"src", "href", "onerror"} & parsed.attributes)
+
+    def test_an_interrupted_run_reports_what_it_has(self):
+        command = [COREPIN, "latency", "-D", "50s", "-p", "0", "--noise", "0", "-o", "json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+            child.stderr.read(1)
+            child.send_signal(signal.SIGINT)
+            results = json.loads(child.communicate(timeout=PATIENCE)[0])
+        self.assertEqual(child.returncode, 130)
+        self.assertTrue(results["interrupted"])
+        self.assertNotIn("calls", results["profiles"][1]["tests"])
+
+    def test_bad_input_is_refused_before_anything_is_measured(self):
+        for words, cause in (
+            (["-D", "soon"], "--duration: 'soon'"),
+            (["-D", "0"], "too short"),
+            (["-i", "1ns"], "--interval"),
+            (["--rate", "0"], "--rate"),
+            (["-p", "100"], "--priority"),
+            (["--cpus", "4096"], "no CPUs to measure on"),
+            (["--preset", "fast"], "no preset 'fast'"),
+            (["--tests", "timer", "--threshold", "busy:1us"], "leaves out"),
+            (["--html", self.folder / "missing/page.html"], "cannot be written"),
+            (["-c", self.profile("bad.json", {"isolated-cpus": "x"})], "bad.json"),
+        ):
+            with self.subTest(words):
+                run = latency(*words)
+                self.assertEqual((run.returncode, run.stdout), (2, ""))
+                self.assertIn(cause, run.stderr)
+                self.assertNotIn("[1/", run.stderr)
+
+
+if __name__ == "__main__":
+    COREPIN = sys.argv.pop(1)
+    if len(CPUS) < 2:
+        sys.exit(SKIPPED)
+    unittest.main()

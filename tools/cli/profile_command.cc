@@ -1,0 +1,169 @@
+// corepin profile: a node's configuration from a few wishes.
+#include <memory>
+
+#include "engine/base/error.h"
+#include "engine/formats/json_writer.h"
+#include "tools/cli/node_flags.h"
+#include "tools/cli/node_layout.h"
+#include "tools/cli/terminal.h"
+#include "tools/profile/render.h"
+
+namespace corepin::cli {
+namespace {
+
+using namespace profile;
+
+// Each wish that is given replaces the preset's.
+struct Flags {
+  NodeFlags node;
+  std::string preset;
+  std::optional<std::string> reserved;
+  std::optional<std::string> isolated;
+  std::optional<unsigned> min_shared;
+  std::optional<std::string> strict;
+  std::optional<std::string> full_pcpus_only;
+  std::optional<std::string> topology_policy;
+  std::optional<std::string> platform_namespaces;
+  std::optional<std::string> tickless;
+  std::string output;
+};
+
+// Whether the flag says `first`, or `otherwise` if it was not given.
+bool says(std::string_view flag, const std::optional<std::string>& value, std::string_view first,
+          std::string_view second, bool otherwise) {
+  if (value && value != first && value != second) {
+    invalid("{}: '{:.40}' is not {} or {}", flag, *value, first, second);
+  }
+  return value ? value == first : otherwise;
+}
+
+Wishes wishes_from(const Flags& flags, const Topology& topology) {
+  Wishes wishes = preset(flags.preset, topology);
+  if (flags.reserved) {
+    wishes.reserved = within("--reserved", [&] { return parse_cpu_wish(*flags.reserved); });
+  }
+  if (flags.isolated) {
+    wishes.isolated = within("--isolated", [&] { return parse_cpu_wish(*flags.isolated); });
+  }
+  if (flags.strict) {
+    wishes.notes.clear();
+  }
+  wishes.min_shared = flags.min_shared.value_or(wishes.min_shared);
+  wishes.strict_reservation =
+      says("--strict-reservation", flags.strict, "true", "false", wishes.strict_reservation);
+  wishes.full_pcpus_only =
+      says("--full-pcpus-only", flags.full_pcpus_only, "true", "false", wishes.full_pcpus_only);
+  wishes.topology_policy = flags.topology_policy.value_or(wishes.topology_policy);
+  wishes.platform_namespaces = flags.platform_namespaces.value_or(wishes.platform_namespaces);
+  wishes.quiet = says("--tickless", flags.tickless, "workload", "isolated",
+                      wishes.quiet == QuietCpus::kWorkload)
+                     ? QuietCpus::kWorkload
+                     : QuietCpus::kIsolated;
+  return wishes;
+}
+
+struct Part {
+  std::string_view name;
+  std::string_view title;
+  std::string text;
+};
+
+std::string as_text(const Profile& made, const Topology& topology, const std::vector<Part>& parts) {
+  Table pools({"POOL", "COUNT", "CPUS"});
+  const auto add = [&](const char* name, const CpuSet& cpus) {
+    pools.add({name, std::to_string(cpus.size()), cpus.empty() ? "-" : to_cpu_list(cpus)});
+  };
+  add("reserved", made.reserved);
+  add("isolated", made.isolated);
+  add("shared", made.exclusive);
+  std::string text =
+      fmt::format("{}\n\n{}\nUp to {} of the shared CPUs can be granted exclusively.\n",
+                  summary_of(topology), pools.render(), made.exclusive.size() - made.shared_floor);
+  for (const std::string& note : made.notes) {
+    text += fmt::format("note: {}\n", note);
+  }
+  for (const Part& part : parts) {
+    text += fmt::format("\n{} {}\n{}", paint(Colour::kBold, part.title),
+                        paint(Colour::kDim, fmt::format("(--output {})", part.name)), part.text);
+  }
+  return text;
+}
+
+std::string as_json(const Profile& made, const std::vector<Part>& parts) {
+  JsonWriter json(JsonWriter::Layout::kIndented);
+  const auto list = [&](std::string_view key, const std::vector<std::string>& items) {
+    json.key(key).array([&] {
+      for (const std::string& item : items) {
+        json.value(item);
+      }
+    });
+  };
+  json.object([&] {
+    json.field("reserved", made.reserved).field("isolated", made.isolated);
+    json.field("shared", made.exclusive).field("min_shared", made.shared_floor);
+    json.field("stock_kubelet", made.corepin_options.empty());
+    list("corepin_options", made.corepin_options);
+    list("notes", made.notes);
+    for (const Part& part : parts) {
+      json.field(part.name, part.text);
+    }
+  });
+  return json.take() + '\n';
+}
+
+int print_profile(const Flags& flags) {
+  const Machine machine = flags.node.machine();
+  const Topology topology(machine);
+  const Profile made = make_profile(machine, wishes_from(flags, topology));
+  const std::vector<Part> parts = {
+      {"kubelet", "Kubelet configuration", kubelet_configuration(made, machine)},
+      {"kubespray", "Kubespray variables", kubespray_variables(made, machine)},
+      {"kernel", "Kernel arguments", kernel_arguments(made)},
+      {"interrupts", "Interrupt masks", interrupt_masks(made)}};
+  const auto part = std::ranges::find(parts, flags.output, &Part::name);
+  if (part == parts.end()) {
+    print(flags.output == "json" ? as_json(made, parts) : as_text(made, topology, parts));
+    return kExitOk;
+  }
+  print(part->text);
+  for (const std::string& note : made.notes) {
+    print_error("note: " + note);
+  }
+  return kExitOk;
+}
+
+}  // namespace
+
+void add_profile_command(Command& parent) {
+  auto flags = std::make_shared<Flags>();
+  Command& command = parent.subcommand(
+      "profile", "Write a node's kubelet configuration, kernel arguments and interrupt masks");
+  flags->node.declare_topology(command);
+  command
+      .choice("--preset", {kPresets.begin(), kPresets.end()}, flags->preset,
+              "The kind of node, which gives every wish below its default")
+      .option("--reserved", "N|LIST", flags->reserved,
+              "CPUs for the system, widened to whole cores: 4, or 0-1,32-33")
+      .option("--isolated", "N|LIST", flags->isolated,
+              "CPUs given only on request, widened to whole cores (needs corepin)")
+      .option("--min-shared", "N", flags->min_shared,
+              "Shared CPUs that are never granted exclusively (needs corepin)")
+      .option("--platform-namespaces", "LIST", flags->platform_namespaces,
+              "Namespaces whose pods run on the reserved CPUs (needs corepin)")
+      .option("--strict-reservation", "true|false", flags->strict,
+              "Keep other pods off the reserved CPUs")
+      .option("--full-pcpus-only", "true|false", flags->full_pcpus_only, "Grant whole cores only")
+      .option("--topology-policy", "NAME", flags->topology_policy,
+              "none, best-effort, restricted or single-numa-node")
+      .option("--tickless", "isolated|workload", flags->tickless,
+              "Stop the tick on isolated CPUs, or on all that are not reserved")
+      .choice("-o,--output", {"text", "kubelet", "kubespray", "kernel", "interrupts", "json"},
+              flags->output, "Everything, or one part ready to save")
+      .footer(
+          "Examples:\n"
+          "  corepin profile --reserved 4 --isolated 8 --min-shared 2\n"
+          "  ssh worker-1 lscpu -p | corepin profile -t - --preset dpdk -o kubelet")
+      .action([flags] { return print_profile(*flags); });
+}
+
+}  // namespace corepin::cli

@@ -1,0 +1,76 @@
+// The three measuring loops. None allocates, and each ends by its own clock, so a real-time
+// thread that starves the rest of the process still stops.
+//
+// A Clock has now(), sleep_until(time) and stopped(); tests supply one that follows a script.
+#pragma once
+
+#include "tools/latency/histogram.h"
+
+namespace corepin::latency {
+
+struct Samples {
+  Histogram latency;
+  Histogram service;  // calls only: from the start of a call, rather than from when it was due
+  // Timer periods that passed during a late wake-up, or calls still waiting at the end.
+  std::uint64_t missed = 0;
+};
+
+// How late a sleep to an absolute time ends. As in cyclictest, a wake-up that is several periods
+// late is one sample, and the next is the first period still ahead.
+template <class Clock>
+void measure_wakeups(Clock& clock, Nanoseconds duration, Nanoseconds interval, Samples& samples) {
+  const Nanoseconds start = clock.now();
+  for (Nanoseconds due = start + interval; due <= start + duration && !clock.stopped();) {
+    clock.sleep_until(due);
+    const Nanoseconds late = clock.now() - due;
+    samples.latency.record(late);
+    samples.missed += late / interval;
+    due += (late / interval + 1) * interval;
+  }
+}
+
+// The time between one reading of the clock and the next, as in oslat: whatever takes the CPU
+// away shows as a long gap.
+template <class Clock>
+void measure_gaps(Clock& clock, Nanoseconds duration, Samples& samples) {
+  Nanoseconds before = clock.now();
+  const Nanoseconds end = before + duration;
+  while (before < end && !clock.stopped()) {
+    const Nanoseconds now = clock.now();
+    samples.latency.record(now - before);
+    before = now;
+  }
+}
+
+// Calls arrive `rate` times a second whatever happens to earlier ones, and each is timed from its
+// arrival. A stall is thus charged to every call that it delays, not only to the one it hits.
+template <class Clock, class Call>
+void measure_calls(Clock& clock, Nanoseconds duration, std::uint64_t rate, Call& call,
+                   Samples& samples) {
+  const Nanoseconds start = clock.now();
+  const Nanoseconds end = start + duration;
+  const auto arrival = [&](std::uint64_t index) {
+    return start + index / rate * kSecond + index % rate * kSecond / rate;
+  };
+  std::uint64_t index = 0;
+  Nanoseconds now = start;
+  for (Nanoseconds due = start; due < end && now < end && !clock.stopped();
+       due = arrival(++index)) {
+    // Spinning keeps the timer's latency out of the figure.
+    Nanoseconds began = clock.now();
+    while (began < due) {
+      began = clock.now();
+    }
+    call();
+    now = clock.now();
+    samples.latency.record(now - due);
+    samples.service.record(now - began);
+  }
+  // Dropping the calls that never got their turn would hide the worst of a backlog.
+  for (; arrival(index) < std::min(now, end); ++index) {
+    samples.latency.record(now - arrival(index));
+    ++samples.missed;
+  }
+}
+
+}  // namespace corepin::latency

@@ -1,0 +1,40 @@
+// Where the measuring threads and the noise run: under a profile, or in the unpinned baseline.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/policy/policy.h"
+#include "engine/policy/request.h"
+
+namespace corepin::latency {
+
+struct Scenario {
+  std::string name;
+  std::optional<Pool> pool;  // none in the baseline
+  CpuSet cpus;               // one thread on each; in the baseline, where any thread may go
+  unsigned threads = 0;
+  CpuSet shared;  // where the noise runs
+  std::shared_ptr<const Policy> policy;
+  Request request;  // what was granted, and what the timed calls ask for
+  std::vector<std::string> notes;
+
+  bool pinned() const { return pool.has_value(); }
+};
+
+struct ScenarioWishes {
+  unsigned cpus = 0;         // 0: the fewest that the profile grants
+  std::optional<Pool> pool;  // without one, the isolated pool if the profile has any
+};
+
+// Asks an empty engine for CPUs among `usable`, those that this process can be moved to.
+// Throws Error with the engine's refusal.
+Scenario profile_scenario(std::string name, const Machine& machine,
+                          const std::optional<Config>& config, const CpuSet& usable,
+                          const ScenarioWishes& wishes);
+
+// As many threads as `profile` has, left to the scheduler along with the noise.
+Scenario baseline_scenario(const Scenario& profile, const Machine& machine, const CpuSet& usable);
+
+}  // namespace corepin::latency

@@ -1,0 +1,207 @@
+#include "tools/latency/trial.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <latch>
+
+#include "engine/base/error.h"
+#include "engine/host/affinity.h"
+#include "tools/latency/call_stream.h"
+#include "tools/latency/noise.h"
+
+namespace corepin::latency {
+namespace {
+
+// Unrecorded, to page in the loop's code and let the CPU reach its working frequency.
+constexpr Nanoseconds kWarmUp = 50 * kMillisecond;
+constexpr auto kProgressPeriod = std::chrono::milliseconds(100);
+
+class MonotonicClock {
+ public:
+  explicit MonotonicClock(const std::atomic<bool>& stop) : stop_(stop) {}
+
+  static Nanoseconds now() {
+    timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
+  }
+  static void sleep_until(Nanoseconds due) {
+    const timespec time{static_cast<time_t>(due / kSecond), static_cast<long>(due % kSecond)};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, nullptr) == EINTR) {
+    }
+  }
+  // Relaxed: the flag carries no data, and results are read only after a join.
+  bool stopped() const { return stop_.load(std::memory_order_relaxed); }
+
+ private:
+  const std::atomic<bool>& stop_;
+};
+
+// Keeps every CPU out of idle states that are slow to leave, as cyclictest does.
+class DeepIdleBlock {
+ public:
+  explicit DeepIdleBlock(bool wanted)
+      : file_(wanted ? open("/dev/cpu_dma_latency", O_WRONLY | O_CLOEXEC) : -1) {
+    const std::int32_t microseconds = 0;
+    held_ = file_ >= 0 && write(file_, &microseconds, sizeof microseconds) > 0;
+  }
+  DeepIdleBlock(const DeepIdleBlock&) = delete;
+  ~DeepIdleBlock() {
+    if (file_ >= 0) {
+      close(file_);
+    }
+  }
+  bool held() const { return held_; }
+
+ private:
+  int file_;
+  bool held_ = false;
+};
+
+// Set either way, since a priority of 0 must not inherit the caller's.
+bool set_priority(unsigned priority) {
+  const sched_param parameters{.sched_priority = static_cast<int>(priority)};
+  sched_setscheduler(0, priority == 0 ? SCHED_OTHER : SCHED_FIFO, &parameters);
+  return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO;
+}
+
+// Measuring threads that start together and, since a thread's exit disturbs the others, stay until
+// all have finished.
+class Crew {
+ public:
+  struct Member {
+    Samples samples;
+    bool realtime = false;
+  };
+
+  Crew(Test test, const Scenario& scenario, const Settings& settings, const std::atomic<bool>& stop)
+      : test_(test),
+        settings_(settings),
+        clock_(stop),
+        // With one caller, no call fails for want of CPUs that another holds.
+        members_(test == Test::kCalls ? 1 : scenario.threads) {
+    if (test == Test::kCalls) {
+      calls_.emplace(*scenario.policy, scenario.request);
+    }
+  }
+  Crew(const Crew&) = delete;
+  ~Crew() {
+    if (!started_) {
+      go_.count_down();
+    }
+    leave_.count_down();
+  }
+
+  // The new thread takes this thread's affinity.
+  void add_thread() {
+    Member& member = members_[threads_.size()];
+    threads_.emplace_back([this, &member] { work(member); });
+  }
+  void start() {
+    started_ = true;
+    go_.count_down();
+  }
+  // Acquire, paired with the release in work(): the members' samples are complete.
+  bool finished() const { return finished_.load(std::memory_order_acquire) == members_.size(); }
+
+  const std::vector<Member>& members() const { return members_; }
+  std::uint64_t failed_calls() const { return calls_ ? calls_->failures() : 0; }
+
+ private:
+  void work(Member& member) {
+    go_.wait();
+    if (!started_) {
+      return;
+    }
+    // On the stack, and so first touched here: the memory is on this CPU's NUMA node.
+    Samples samples;
+    member.realtime = set_priority(settings_.priority);
+    measure(std::min(kWarmUp, settings_.duration), samples);
+    samples = {};
+    measure(settings_.duration, samples);
+    member.samples = samples;
+    finished_.fetch_add(1, std::memory_order_release);
+    leave_.wait();
+  }
+
+  void measure(Nanoseconds duration, Samples& samples) {
+    switch (test_) {
+      case Test::kTimer:
+        return measure_wakeups(clock_, duration, settings_.interval, samples);
+      case Test::kBusy:
+        return measure_gaps(clock_, duration, samples);
+      case Test::kCalls:
+        return measure_calls(clock_, duration, settings_.rate, *calls_, samples);
+    }
+  }
+
+  Test test_;
+  Settings settings_;
+  MonotonicClock clock_;
+  std::vector<Member> members_;
+  std::optional<CallStream> calls_;
+  bool started_ = false;  // published by go_
+  std::latch go_{1};
+  std::latch leave_{1};
+  std::atomic<std::size_t> finished_ = 0;
+  std::vector<std::jthread> threads_;  // last, so that they are joined first
+};
+
+class MemoryLock {
+ public:
+  // On fault only: the allocator has reserved far more address space than it uses.
+  MemoryLock() : held_(mlockall(MCL_CURRENT | MCL_ONFAULT) == 0) {}
+  MemoryLock(const MemoryLock&) = delete;
+  ~MemoryLock() { munlockall(); }
+  bool held() const { return held_; }
+
+ private:
+  bool held_;
+};
+
+}  // namespace
+
+Trial run_trial(Test test, const Scenario& scenario, const Settings& settings,
+                const std::atomic<bool>& stop, FunctionRef<void(Nanoseconds)> progress) {
+  Trial trial{.test = test,
+              .noise_threads = settings.noise_threads.value_or(scenario.shared.size())};
+  Crew crew(test, scenario, settings, stop);
+  for (auto cpu = scenario.cpus.begin(); trial.threads.size() < crew.members().size(); ++cpu) {
+    pin_this_thread(scenario.pinned() ? CpuSet{*cpu} : scenario.cpus);
+    crew.add_thread();
+    trial.threads.push_back({.cpu = scenario.pinned() ? std::optional(*cpu) : std::nullopt});
+  }
+  pin_this_thread(scenario.shared);
+  const Noise noise(trial.noise_threads);
+  const DeepIdleBlock deep_idle(test == Test::kTimer && !settings.allow_deep_idle);
+  trial.deep_idle_blocked = deep_idle.held();
+  const MemoryLock memory;
+  trial.memory_locked = memory.held();
+
+  const Nanoseconds start = MonotonicClock::now();
+  crew.start();
+  while (!crew.finished()) {
+    progress(std::min(MonotonicClock::now() - start, settings.duration));
+    std::this_thread::sleep_for(kProgressPeriod);
+  }
+  if (crew.failed_calls() != 0) {
+    invalid("{}: the engine refused {} of the timed calls", scenario.name, crew.failed_calls());
+  }
+  trial.realtime = true;
+  for (std::size_t index = 0; index < trial.threads.size(); ++index) {
+    const auto& [samples, realtime] = crew.members()[index];
+    trial.samples.latency.merge(samples.latency);
+    trial.samples.service.merge(samples.service);
+    trial.samples.missed += samples.missed;
+    trial.realtime = trial.realtime && realtime;
+    trial.threads[index].samples = samples.latency.samples();
+    trial.threads[index].max = samples.latency.max();
+  }
+  return trial;
+}
+
+}  // namespace corepin::latency
