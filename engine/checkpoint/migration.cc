@@ -1,6 +1,7 @@
 #include "engine/checkpoint/migration.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "engine/base/error.h"
@@ -321,7 +322,7 @@ class Migrator {
   const CpuSet exclusive_;
   const CpuSet isolated_;
   SlotSet free_;
-  std::vector<Claim> claims_;
+  std::deque<Claim> claims_;
   std::map<std::size_t, Replacements> replacements_;  // by pod
   Report report_;
 };

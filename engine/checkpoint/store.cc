@@ -22,6 +22,12 @@ Limits widened(Limits limits, const Snapshot& snapshot, unsigned cpus) {
   return limits;
 }
 
+// Under the setting that it was made for, a state is right as it stands.
+Migration fitted(StoredState& stored, const Setting& setting, const Policy& policy) {
+  return setting == stored.setting ? Migration{std::move(stored.snapshot)}
+                                   : migrate(std::move(stored.snapshot), policy);
+}
+
 Report joined(Report first, const Report& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -41,17 +47,17 @@ class Store::Impl {
     StoredState fresh;
     StoredState& old = found.state ? *found.state : fresh;
 
-    Migration migration = migrate(std::move(old.snapshot), policy);
+    const Setting setting = Setting::of(policy);
+    Migration migration = fitted(old, setting, policy);
     const std::uint64_t epoch = old.epoch + 1;
     ++migration.snapshot.version;
     const unsigned cpus = policy.topology().online().size();
     allocator.emplace(policy, widened(limits, migration.snapshot, cpus), migration.snapshot, epoch);
     migration.snapshot = {};  // its memory serves the next one
 
-    const Setting setting = Setting::of(policy);
     ImageEncoder encoder(setting, epoch, old.imported);
     encoder.encode(allocator->snapshot());
-    const bool changed = found.state && (!migration.report.empty() || setting != old.setting);
+    const bool changed = found.state && setting != old.setting;
     copies->begin(disk, found, changed, encoder.image());
     report = joined(std::move(found.report), migration.report);
     writer = Writer::start(*allocator, std::move(copies), std::move(encoder), options);
@@ -95,7 +101,7 @@ Report Store::preview(const Policy& policy, const std::filesystem::path& directo
   if (!stored) {
     return {};
   }
-  return joined(std::move(stored->report), migrate(std::move(stored->snapshot), policy).report);
+  return joined(std::move(stored->report), fitted(*stored, Setting::of(policy), policy).report);
 }
 
 }  // namespace corepin
