@@ -1,11 +1,7 @@
-// What durability costs, through the C ABI. Prints one figure a round.
+// What durability costs, through the C ABI: state_bench MODE STATE_DIR WORKLOAD ROUNDS PAIRS
 //
-//   state_bench MODE PARENT WORKLOAD ROUNDS PAIRS
-//
-// The state goes in a new folder under PARENT. Each mode but the last two prints nanoseconds a
-// pair: "memory", "no-wait", "durable", "bare", "callers-1", "callers-16", "open", "idle".
+// The modes that time pairs print the nanoseconds a pair of each round.
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -25,6 +21,11 @@ struct Job {
   int rounds;
   int pairs;
 };
+
+// As long as a pod's UID.
+std::string name_for(int number) {
+  return std::string(28, 'n') + std::to_string(10'000'000 + number);
+}
 
 double nanoseconds_of(const auto& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -80,7 +81,7 @@ void callers(const Job& job, int count) {
   const auto call = [&](int last) {
     const corepin_request request{.size = sizeof(request), .count = 2};
     for (int number = serial++; number < last; number = serial++) {
-      const std::string name = std::string(28, 'n') + std::to_string(10'000'000 + number);
+      const std::string name = name_for(number);
       const corepin_text text{name.data(), name.size()};
       if (corepin_allocate(player.engine(), text, &request, nullptr, nullptr) != COREPIN_OK ||
           corepin_release(player.engine(), text, 0, 0, nullptr, nullptr) != COREPIN_OK) {
@@ -110,36 +111,20 @@ double resident_bytes(std::string_view field) {
   return kibibytes * 1024;
 }
 
-void in_child(const auto& work) {
-  const pid_t child = fork();
-  if (child == 0) {
-    work();
-    std::cout.flush();
-    _exit(0);
-  }
-  int status = 1;
-  if (waitpid(child, &status, 0) != child || status != 0) {
-    throw std::runtime_error("a child failed");
+void store_pods(const Job& job) {
+  PodPlayer player(job.workload, COREPIN_NO_WAIT, job.directory.c_str());
+  for (int pod = 0; pod < job.pairs; ++pod) {
+    player.allocate(name_for(pod), 1);
   }
 }
 
-// Stores PAIRS pods, then prints the nanoseconds and the peak of new resident bytes of each
-// opening. Every opening has a process of its own, so none finds memory that another has touched.
+// The nanoseconds of this process's first opening, and its peak of newly resident bytes.
 void reopen(const Job& job) {
-  in_child([&] {
-    PodPlayer player(job.workload, COREPIN_NO_WAIT, job.directory.c_str());
-    for (int pod = 0; pod < job.pairs; ++pod) {
-      player.allocate(std::string(28, 'n') + std::to_string(10'000'000 + pod), 1);
-    }
-  });
-  for (int round = 0; round < job.rounds; ++round) {
-    in_child([&] {
-      std::optional<PodPlayer> player;
-      const double before = resident_bytes("VmRSS:");
-      std::cout << nanoseconds_of([&] { player.emplace(job.workload, 0, job.directory.c_str()); })
-                << ' ' << resident_bytes("VmHWM:") - before << '\n';
-    });
-  }
+  std::optional<PodPlayer> player;
+  const double before = resident_bytes("VmRSS:");
+  const double time =
+      nanoseconds_of([&] { player.emplace(job.workload, 0, job.directory.c_str()); });
+  std::cout << time << ' ' << resident_bytes("VmHWM:") - before << '\n';
 }
 
 // The share of one CPU that an engine uses in a second with no calls.
@@ -161,6 +146,8 @@ void run(std::string_view mode, const Job& job) {
     bare(job);
   } else if (mode == "callers-1" || mode == "callers-16") {
     callers(job, mode == "callers-1" ? 1 : 16);
+  } else if (mode == "store") {
+    store_pods(job);
   } else if (mode == "open") {
     reopen(job);
   } else if (mode == "idle") {
@@ -175,11 +162,11 @@ void run(std::string_view mode, const Job& job) {
 
 int main(int argc, char** argv) try {
   if (argc != 6) {
-    std::cerr << "Usage: " << argv[0] << " MODE PARENT WORKLOAD ROUNDS PAIRS\n";
+    std::cerr << "Usage: " << argv[0] << " MODE STATE_DIR WORKLOAD ROUNDS PAIRS\n";
     return 2;
   }
-  const std::string directory = std::string(argv[2]) + "/" + std::to_string(getpid());
-  corepin::bench::run(argv[1], {directory, corepin::bench::Workload(argv[3]), std::stoi(argv[4]),
+
+  corepin::bench::run(argv[1], {argv[2], corepin::bench::Workload(argv[3]), std::stoi(argv[4]),
                                 std::stoi(argv[5])});
   return 0;
 } catch (const std::exception& error) {

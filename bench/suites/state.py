@@ -9,7 +9,7 @@ from frame.build import BUILD, target
 from frame.kubelet import kubelet
 from frame.results import Result, at_most, overhead, speedup
 from frame.timing import Contestant, replayer, side_by_side
-from frame.workloads import CHURN_128, CHURN_384, PAIRS, Workload
+from frame.workloads import CHURN_128, CHURN_384, PAIRS
 
 STORED_PODS = 250
 
@@ -18,8 +18,12 @@ def run() -> Iterator[Result]:
     program = target("bench/state_bench")
     with tempfile.TemporaryDirectory(dir=BUILD) as parent:
 
-        def mode(name: str, rounds: int, pairs: int, workload: Workload = CHURN_128) -> Contestant:
-            return replayer([program, name, parent], workload, rounds, pairs)
+        def mode(name: str, rounds: int, pairs: int) -> Contestant:
+            def in_new_folder() -> list[float]:
+                folder = tempfile.mkdtemp(dir=parent)
+                return replayer([program, name, folder], CHURN_128, rounds, pairs)()
+
+            return in_new_folder
 
         durable, bare, peer = side_by_side(
             mode("durable", 10, 50),
@@ -37,9 +41,12 @@ def run() -> Iterator[Result]:
         early, memory = side_by_side(mode("no-wait", 1, pairs), mode("memory", 1, pairs), turns=15)
         yield overhead("pair that returns early, to one in memory", early, memory, 1.2)
 
-        openings = mode("open", 15, STORED_PODS, CHURN_384)()
+        stored = Path(parent, "stored")
+        replayer([program, "store", stored], CHURN_384, 1, STORED_PODS)()
+        reopen = replayer([program, "open", stored], CHURN_384)
+        times, sizes = zip(*(reopen() for _ in range(15)), strict=True)
         label = f"opening {STORED_PODS} stored pods, {CHURN_384.machine}"
-        yield at_most(f"{label}: time", statistics.median(openings[::2]) / 1e6, 10, " ms")
-        yield at_most(f"{label}: memory", max(openings[1::2]) / 2**20, 8, " MiB")
+        yield at_most(f"{label}: time", statistics.median(times) / 1e6, 10, " ms")
+        yield at_most(f"{label}: memory", max(sizes) / 2**20, 8, " MiB")
 
         yield at_most("idle engine, share of one CPU", 100 * mode("idle", 1, 0)()[0], None, "%")
