@@ -20,3 +20,8 @@ test('checkpoint through the C ABI', executable(
   dependencies: [corepin_dep, gtest_dep],
   override_options: unoptimized,
 ))
+test(
+  'state command', find_program('python3'),
+  args: [files('command_test.py'), corepin_command],
+  suite: 'native',
+)
