@@ -4,11 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <string>
-
-#include "engine/base/error.h"
-#include "engine/base/text.h"
-#include "engine/topology/topology.h"
 
 namespace corepin {
 namespace {
@@ -88,35 +83,6 @@ void read_distances(hwloc_topology_t topology, Machine& machine) {
   }
 }
 
-// hwloc builds whatever it is asked for, so the size is checked first.
-void check_synthetic_size(std::string_view description) {
-  std::uint64_t threads = 1;
-  unsigned brackets = 0;
-  bool in_indexes = false;
-  for (std::size_t at = 0; at < description.size(); ++at) {
-    const std::string_view rest = description.substr(at);
-    const char before = at == 0 ? ' ' : description[at - 1];
-    brackets += rest[0] == '(' || rest[0] == '[' ? 1 : 0;
-    brackets -= (rest[0] == ')' || rest[0] == ']') && brackets > 0 ? 1 : 0;
-    in_indexes = rest.starts_with("indexes=") || (in_indexes && rest[0] != ' ' && rest[0] != ')');
-    const bool is_count = brackets == 0 && before == ':';
-    if (!is_count && !(in_indexes && (before == '=' || before == ','))) {
-      continue;
-    }
-    const std::string_view word = rest.substr(0, rest.find_first_of(" ,()[*"));
-    const auto number = parse_integer<std::uint32_t>(word);
-    if (!is_count) {
-      if (!word.empty() && word[0] <= '9' && number.value_or(kCpuIdLimit) >= kCpuIdLimit) {
-        fail(ErrorKind::kLimit, "the index '{:.40}' is not from 0 to {}", word, kCpuIdLimit - 1);
-      }
-    } else if (!number || word.starts_with('0')) {
-      invalid("'{:.40}' is not a count, as in package:2 core:8 pu:2", word);
-    } else if ((threads *= *number) > kMaxCpus) {
-      fail(ErrorKind::kLimit, "describes more than the limit of {} CPUs", kMaxCpus);
-    }
-  }
-}
-
 }  // namespace
 
 HwlocBitmap make_hwloc_bitmap() {
@@ -157,34 +123,6 @@ std::optional<Machine> HwlocTopology::load() {
   std::ranges::sort(machine.cpus, {}, &CpuInfo::id);
   read_distances(get(), machine);
   return machine;
-}
-
-Machine read_hwloc_xml(std::string_view text) {
-  const std::string xml(text);
-  HwlocTopology topology;
-  std::optional<Machine> machine;
-  if (hwloc_topology_set_xmlbuffer(topology.get(), xml.c_str(), static_cast<int>(xml.size() + 1)) ==
-      0) {
-    machine = topology.load();
-  }
-  if (!machine) {
-    invalid("is not XML that hwloc {} can read; write it with `lstopo --of xml`", HWLOC_VERSION);
-  }
-  return *machine;
-}
-
-Machine read_hwloc_synthetic(std::string_view description) {
-  check_synthetic_size(description);
-  HwlocTopology topology;
-  std::optional<Machine> machine;
-  if (hwloc_topology_set_synthetic(topology.get(), std::string(description).c_str()) == 0) {
-    machine = topology.load();
-  }
-  if (!machine) {
-    invalid("'{:.80}' is not an hwloc synthetic description such as package:2 core:8 pu:2",
-            description);
-  }
-  return *machine;
 }
 
 }  // namespace corepin

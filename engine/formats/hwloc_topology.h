@@ -1,8 +1,7 @@
-// Machines as hwloc sees them. Everything here throws Error.
+// Machines as hwloc sees them.
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "engine/topology/machine.h"
 
@@ -10,9 +9,6 @@ struct hwloc_topology;
 struct hwloc_bitmap_s;
 
 namespace corepin {
-
-Machine read_hwloc_xml(std::string_view text);
-Machine read_hwloc_synthetic(std::string_view description);
 
 // This machine, unless another source is set on get() before load().
 class HwlocTopology {

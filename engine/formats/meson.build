@@ -1,6 +1,7 @@
 engine_sources += files(
   'config_reader.cc',
   'document.cc',
+  'hwloc_files.cc',
   'hwloc_topology.cc',
   'json_parser.cc',
   'json_writer.cc',

@@ -62,6 +62,12 @@ void add_container(PodTemplate& pod, Value container, Role role) {
   if (std::ranges::count(pod.container_names, name.text()) != 0) {
     name.reject("'{}' is the name of another container of this pod", name.text());
   }
+  for (const std::string_view field : {"limits", "requests", "resource"}) {
+    if (container[field]) {
+      container[field].reject(
+          "is not a field of a container; limits and requests go under resources");
+    }
+  }
   const Value resources = container["resources"];
   pod.container_names.emplace_back(name.text());
   pod.containers.push_back({.role = role,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/base/text.h"
 #include "engine/formats/pod_template.h"
 #include "engine/formats/text_file.h"
 
@@ -19,6 +20,12 @@ constexpr std::array<std::string_view, 6> kControllers = {
 // Operators define kinds of their own under the same names, always in a group with a dot.
 bool is_built_in(Value object) {
   return object["apiVersion"].text().find('.') == std::string_view::npos;
+}
+
+// A misspelt kind must not be passed over with the others.
+bool describes_pods(Value object) {
+  const Value spec = object["spec"];
+  return spec.is_map() && (spec["containers"] || spec["template"]);
 }
 
 std::string_view checked_name(Value name, std::size_t limit) {
@@ -90,7 +97,7 @@ void WorkloadReader::read_object(Value object, Type type, std::string_view impli
     }
     return;
   }
-  const std::string_view kind = object["kind"].text(implied_kind);
+  const std::string_view kind = trim(object["kind"].text(implied_kind));
   const auto is = [&](std::string_view name) { return equal_ignoring_case(kind, name); };
   constexpr std::string_view kList = "List";
   if ((kind.empty() || is("WatchEvent")) && object["type"]) {
@@ -107,12 +114,16 @@ void WorkloadReader::read_object(Value object, Type type, std::string_view impli
   } else if ((is(kList) || kind.ends_with(kList)) && object["items"]) {
     // The API server leaves the kind out of the items of a PodList.
     read_object(object["items"], type, kind.substr(0, kind.size() - kList.size()));
+  } else if (describes_pods(object)) {
+    object["kind"].reject("'{:.40}' has containers, but is not Pod or a controller of pods", kind);
   }
 }
 
 void WorkloadReader::read_watch_event(Value event) {
   const Value type = event["type"];
-  const auto is = [&](std::string_view name) { return equal_ignoring_case(type.text(), name); };
+  const auto is = [&](std::string_view name) {
+    return equal_ignoring_case(trim(type.text()), name);
+  };
   if (is("BOOKMARK")) {
     return;
   }

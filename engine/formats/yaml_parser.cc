@@ -139,6 +139,11 @@ void YamlParser::read_entries() {
       invalid("line {}: a key must be a single value; is this a template that was not rendered?",
               line_of(event_.start_mark));
     }
+    // Text copied from a web page looks indented, and YAML takes the indent for part of the key.
+    if (key.starts_with("\u00A0")) {
+      invalid("line {}: is indented with no-break spaces; use ordinary ones",
+              line_of(event_.start_mark));
+    }
     pull();
     read_value(key);
     if (key == kMergeKey) {

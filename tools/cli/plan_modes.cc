@@ -14,7 +14,7 @@
 namespace corepin::cli {
 namespace {
 
-// A person is shown this many; programs get them all.
+// A person is shown this many, and a fleet keeps this many for each node.
 constexpr std::size_t kShownRejections = 100;
 
 int status_of(bool rejected) { return rejected ? kExitRefused : kExitOk; }

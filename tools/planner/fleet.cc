@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/formats/text_file.h"
 
 namespace corepin {
@@ -52,7 +53,12 @@ bool selects(const Arrival& arrival, const NodeGroup& group) {
 std::vector<Event> load_events(const std::vector<std::string>& paths) {
   WorkloadReader reader;
   for (const std::string& path : paths) {
-    reader.read(read_text_file(path), source_name(path));
+    const std::string text = read_text_file(path);
+    // What a failed kubectl or helm leaves must not pass for a workload that fits.
+    if (trim(text).empty()) {
+      invalid("{}: is empty; expected manifests or watch events", source_name(path));
+    }
+    reader.read(text, source_name(path));
   }
   return std::move(reader).finish();
 }

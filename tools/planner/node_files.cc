@@ -6,6 +6,7 @@
 #include "engine/checkpoint/migration.h"
 #include "engine/checkpoint/stored_state.h"
 #include "engine/formats/config_reader.h"
+#include "engine/formats/kubelet_handover.h"
 #include "engine/formats/text_file.h"
 #include "engine/formats/topology_reader.h"
 #include "engine/host/discovery.h"
@@ -31,7 +32,9 @@ std::unique_ptr<const NodeStart> load_node(const NodeFiles& files, std::optional
   std::optional<CpuSet> subset;
   Snapshot snapshot;
   Report findings;
-  if (files.state) {
+  if (files.state && (*files.state == "-" || is_kubelet_state(*files.state))) {
+    snapshot = read_kubelet_state(read_text_file(*files.state), source_name(*files.state)).snapshot;
+  } else if (files.state) {
     LoadedState stored = load_state(*files.state);
     snapshot = std::move(stored.snapshot);
     findings = std::move(stored.report);
@@ -47,8 +50,8 @@ std::unique_ptr<const NodeStart> load_node(const NodeFiles& files, std::optional
   Policy policy(machine ? *machine : load_machine(files.topology), config, subset);
   Migration migration = migrate(std::move(snapshot), policy);
   findings.insert(findings.end(), migration.report.begin(), migration.report.end());
-  return std::make_unique<NodeStart>(
-      NodeStart{std::move(policy), std::move(migration.snapshot), std::move(findings)});
+  return std::make_unique<NodeStart>(std::move(policy), std::move(migration.snapshot),
+                                     std::move(findings));
 }
 
 }  // namespace corepin

@@ -9,6 +9,7 @@
 #include "engine/ledger/finding.h"
 #include "engine/ledger/snapshot.h"
 #include "engine/policy/policy.h"
+#include "tools/planner/spare_allocators.h"
 
 namespace corepin {
 
@@ -26,9 +27,13 @@ struct NodeFiles {
 };
 
 struct NodeStart {
+  NodeStart(Policy applied, Snapshot state, Report found)
+      : policy(std::move(applied)), snapshot(std::move(state)), findings(std::move(found)) {}
+
   Policy policy;
   Snapshot snapshot;  // the state, migrated to `policy`
   Report findings;    // of reading and migrating it
+  mutable SpareAllocators spares;
 };
 
 // `machine`, if given, was loaded from `files.topology` already.

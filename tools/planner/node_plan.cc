@@ -148,6 +148,7 @@ NodePlan plan_node(const NodeStart& start, const Script& script, const PlanOptio
     plan.shared = policy.topology().to_cpus(policy.shared(usage.free));
     plan.capacity = node_capacity(policy, usage);
   }
+  std::move(planner).finish();
   return plan;
 }
 

@@ -44,8 +44,14 @@ std::string_view name_of(const Arrival& arrival) {
 }
 
 NodePlanner::NodePlanner(const NodeStart& start, const Script& script, bool dry_run)
-    : policy_(start.policy), limits_(limits_for(start.snapshot, script)), dry_run_(dry_run) {
-  restore(start.snapshot);
+    : start_(start),
+      policy_(start.policy),
+      limits_(limits_for(start.snapshot, script)),
+      dry_run_(dry_run) {
+  allocator_ = start.spares.take(limits_);
+  if (!allocator_) {
+    restore(start.snapshot);
+  }
   residents_.reserve(limits_.max_pods);
   for (const Allocation& allocation : start.snapshot.allocations) {
     residents_.emplace(allocation.name, Resident{arrivals_++, allocation.name});
@@ -54,6 +60,18 @@ NodePlanner::NodePlanner(const NodeStart& start, const Script& script, bool dry_
 
 void NodePlanner::restore(const Snapshot& snapshot) {
   allocator_ = std::make_unique<Allocator>(policy_, limits_, snapshot);
+}
+
+void NodePlanner::finish() && {
+  if (!start_.snapshot.allocations.empty()) {
+    return;
+  }
+  for (const auto& [name, resident] : residents_) {
+    if (!resident.key.empty()) {
+      allocator_->release(resident.key);
+    }
+  }
+  start_.spares.give(std::move(allocator_));
 }
 
 Usage NodePlanner::usage() const {

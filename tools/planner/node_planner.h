@@ -42,6 +42,8 @@ class NodePlanner {
   Usage usage() const;
   // What is on the node now, in order of arrival.
   void for_each_resident(StepReceiver receive);
+  // Ends this planner, and leaves its allocator to the next one on the same start.
+  void finish() &&;
 
  private:
   struct Resident {
@@ -58,6 +60,7 @@ class NodePlanner {
   void report_failure(const Outcome& outcome, Step step, StepReceiver receive) const;
   void restore(const Snapshot& snapshot);
 
+  const NodeStart& start_;
   const Policy& policy_;
   Limits limits_;
   bool dry_run_;

@@ -47,6 +47,7 @@ bool fails(const NodeStart& start, const Script& script, StepReceiver receive) {
       receive(step);
     });
   }
+  std::move(planner).finish();
   return rejected;
 }
 
