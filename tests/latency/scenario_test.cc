@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "engine/base/error.h"
+#include "engine/host/affinity.h"
 #include "tests/support/machines.h"
 #include "tools/latency/call_stream.h"
+#include "tools/latency/trial.h"
 
 namespace corepin::latency {
 namespace {
@@ -60,6 +62,16 @@ TEST(Scenario, TheBaselineAvoidsIsolatedCpusAndLeavesOneCpuFree) {
   EXPECT_FALSE(baseline.pinned());
   EXPECT_EQ(to_cpu_list(baseline.cpus), "0-1,4-5");
   EXPECT_EQ(baseline.threads, 3);
+}
+
+TEST(Trial, NeverSpinsAtRealTimePriorityOnTheOnlySharedCpu) {
+  const Scenario baseline = baseline_scenario({.threads = 1}, {}, {permitted_cpus().first()});
+  const std::atomic<bool> stop = false;
+  const auto no_progress = [](Nanoseconds) {};
+  const Trial trial = run_trial(latency::Test::kBusy, baseline,
+                                {.duration = kMillisecond, .noise_threads = 0}, stop, no_progress);
+  EXPECT_FALSE(trial.realtime_asked);
+  EXPECT_FALSE(trial.realtime);
 }
 
 TEST(CallStream, KeepsTheNodeMostlyFullWithNoRefusal) {

@@ -169,7 +169,15 @@ Trial run_trial(Test test, const Scenario& scenario, const Settings& settings,
                 const std::atomic<bool>& stop, FunctionRef<void(Nanoseconds)> progress) {
   Trial trial{.test = test,
               .noise_threads = settings.noise_threads.value_or(scenario.shared.size())};
-  Crew crew(test, scenario, settings, stop);
+  Settings asked = settings;
+  // Spinning at real-time priority on the only shared CPU would stop the rest of the machine.
+  if (test != Test::kTimer && !scenario.pinned() && scenario.cpus.size() <= scenario.threads) {
+    asked.priority = 0;
+  }
+  trial.realtime_asked = asked.priority != 0;
+  // The noise inherits this, and must not be real-time even if the command was started so.
+  set_priority(0);
+  Crew crew(test, scenario, asked, stop);
   for (auto cpu = scenario.cpus.begin(); trial.threads.size() < crew.members().size(); ++cpu) {
     pin_this_thread(scenario.pinned() ? CpuSet{*cpu} : scenario.cpus);
     crew.add_thread();

@@ -34,6 +34,7 @@ struct Trial {
   Samples samples;  // of all its threads
   std::vector<ThreadResult> threads;
   unsigned noise_threads = 0;
+  bool realtime_asked = false;
   // What the system granted.
   bool realtime = false;
   bool memory_locked = false;

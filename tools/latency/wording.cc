@@ -110,7 +110,9 @@ std::vector<std::string> notes_on(const Results& results) {
     }
   };
   const Settings& settings = results.settings;
-  note_if([&](const Trial& trial) { return settings.priority != 0 && !trial.realtime; },
+  note_if([&](const Trial& trial) { return settings.priority != 0 && !trial.realtime_asked; },
+          "The baseline has one CPU, which the system needs, so it spins at normal priority.");
+  note_if([](const Trial& trial) { return trial.realtime_asked && !trial.realtime; },
           "Real-time priority was refused; it needs CAP_SYS_NICE or a high enough `ulimit -r`.");
   note_if([](const Trial& trial) { return trial.test == Test::kTimer && !trial.realtime; },
           "Without real-time priority, wake-ups include the timer slack, 50 µs by default.");
