@@ -21,3 +21,14 @@ rounds_dep = declare_dependency(
 executable('c_abi_bench', 'c_abi_bench.cc', dependencies: [rounds_dep, corepin_dep], build_by_default: false)
 executable('picks', 'picks.cc', dependencies: [trace_dep, corepin_dep], build_by_default: false)
 executable('state_bench', 'state_bench.cc', dependencies: [trace_dep, corepin_dep, dependency('threads')], build_by_default: false)
+
+# The baselines are compiled as the engine is.
+foreach name : ['locks_bench', 'threads_bench']
+  executable(
+    name, name + '.cc',
+    cpp_args: short_loop_args,
+    dependencies: [rounds_dep, corepin_dep, engine_dep, dependency('tbb', include_type: 'system')],
+    build_by_default: false,
+  )
+endforeach
+executable('misalignment', 'misalignment.cc', dependencies: engine_dep, build_by_default: false)

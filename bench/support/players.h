@@ -15,20 +15,27 @@ class EnginePlayer {
  public:
   // `flags` go with every call. Without `state_dir` the state is in memory.
   explicit EnginePlayer(const Workload& workload, std::uint32_t flags = 0,
-                        const char* state_dir = nullptr)
+                        const char* state_dir = nullptr, corepin_cpus subset = {})
       : flags_(flags) {
     const corepin_options options{.size = sizeof(options),
                                   .topology_path = workload.topology_path.c_str(),
                                   .config_path = workload.config_path.c_str(),
-                                  .state_dir = state_dir};
+                                  .state_dir = state_dir,
+                                  .subset = subset};
     check(corepin_open(&options, &engine_, &error_));
     corepin_info info{.size = sizeof(info)};
     check(corepin_get_info(engine_, &info, &error_));
     cpu_words_ = info.cpu_words;
   }
+  // Another thread's player on the engine of `owner`.
+  explicit EnginePlayer(const EnginePlayer* owner)
+      : engine_(owner->engine_),
+        flags_(owner->flags_),
+        cpu_words_(owner->cpu_words_),
+        borrowed_(true) {}
   EnginePlayer(const EnginePlayer&) = delete;
   EnginePlayer& operator=(const EnginePlayer&) = delete;
-  ~EnginePlayer() { corepin_close(engine_, nullptr); }
+  ~EnginePlayer() { corepin_close(borrowed_ ? nullptr : engine_, nullptr); }
 
   void release(std::string_view name) {
     check(corepin_release(engine_, {name.data(), name.size()}, 0, flags_, nullptr, &error_));
@@ -48,6 +55,7 @@ class EnginePlayer {
   corepin_engine* engine_ = nullptr;
   std::uint32_t flags_;
   std::uint32_t cpu_words_ = 0;
+  bool borrowed_ = false;
   std::array<std::uint64_t, COREPIN_MAX_CPU_WORDS> cpus_{};
   corepin_error error_{.size = sizeof(error_)};
 };
