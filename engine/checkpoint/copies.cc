@@ -25,11 +25,16 @@ std::optional<unsigned> kept_number(const std::filesystem::path& file) {
               : std::nullopt;
 }
 
-// Writing to a deleted file succeeds, and saves nothing.
-bool is_deleted(int file) {
-  // Not fstat(): asking for the times would make the kernel journal the next write's.
-  struct statx status{};
-  return statx(file, "", AT_EMPTY_PATH, STATX_NLINK, &status) == 0 && status.stx_nlink == 0;
+// Writing to a file that was deleted or moved away succeeds, and saves nothing.
+bool has_lost_name(int file, int directory, const char* name) {
+  // Not stat(): asking for the times would make the kernel journal the next write's.
+  struct statx written{};
+  struct statx named{};
+  if (statx(directory, name, AT_SYMLINK_NOFOLLOW, STATX_INO, &named) != 0) {
+    return errno == ENOENT;
+  }
+  return statx(file, "", AT_EMPTY_PATH, STATX_INO, &written) == 0 &&
+         written.stx_ino != named.stx_ino;
 }
 
 const std::filesystem::path& made(const std::filesystem::path& path) {
@@ -108,7 +113,7 @@ int Copies::write(Disk& disk, std::string_view image) {
       file = {};
       return error;
     }
-    if (!is_deleted(file.descriptor.get())) {
+    if (!has_lost_name(file.descriptor.get(), lock_.directory(), kCopyNames[older_])) {
       older_ = 1 - older_;
       return 0;
     }
@@ -116,10 +121,11 @@ int Copies::write(Disk& disk, std::string_view image) {
   // With room to spare, later writes need no new blocks and sync no metadata.
   std::string padded(image);
   padded.resize(std::max(kLeastRoom, std::bit_ceil(image.size() + image.size() / 4)));
-  file = {.room = padded.size()};
+
   const int error = replace_file(disk, lock_.directory(), kCopyNames[older_], kScratchName, padded,
                                  file.descriptor);
   if (error == 0) {
+    file.room = padded.size();
     older_ = 1 - older_;
   }
   return error;

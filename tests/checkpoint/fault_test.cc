@@ -340,8 +340,11 @@ TEST_P(SwitchTest, ClosingOnAStalledDiskReturnsAndKeepsOthersOutUntilTheWriteEnd
   }
   EXPECT_THAT([&] { Store(policy, {}, {.directory = directory}); }, throws(ErrorKind::kLocked));
   disk.set(SwitchedDisk::kWorking);
-  Store store(policy, {}, {.directory = directory, .wait_for_lock = true});
-  EXPECT_EQ(holdings(store.allocator().snapshot()), "a=1");
+  EXPECT_EQ(holdings(Store(policy, {}, {.directory = directory, .wait_for_lock = true})
+                         .allocator()
+                         .snapshot()),
+            "a=1");
+  EXPECT_TRUE(eventually(has_no_writer));
 }
 
 }  // namespace

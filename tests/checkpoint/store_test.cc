@@ -181,10 +181,11 @@ TEST_P(StoreTest, AForkedChildHasNoRingAndLeavesTheParentWorking) {
 
 TEST_P(StoreTest, DeletedFilesAreWrittenAgainAndADeletedDirectoryIsAnError) {
   Store store(policy, {}, options);
-  fs::remove(directory / "state.a");
+  fs::rename(directory / "state.a", scratch.path() / "moved");
   fs::remove(directory / "state.b");
   store.wait_durable(take(store, "a", "1"));
-  ASSERT_TRUE(eventually([&] { return fs::exists(directory / "state.b"); }));
+  ASSERT_TRUE(eventually(
+      [&] { return fs::exists(directory / "state.a") && fs::exists(directory / "state.b"); }));
   EXPECT_EQ(stored(), "a=1");
   fs::remove_all(directory);
   EXPECT_THAT([&] { store.wait_durable(take(store, "b", "2")); },
@@ -216,15 +217,21 @@ TEST_P(StoreTest, ItsThreadsStayOnTheReservedCpusAndTakeNoSignal) {
   const int cpu = sched_getcpu();
   const Policy here(make_machine({.cores = static_cast<unsigned>(cpu) + 4, .threads = 1}),
                     static_config(std::to_string(cpu)));
+  sigset_t blocked{};
+  options.intercept = [&](Disk& backend) -> Disk& {
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);  // last called by the writer
+    return backend;
+  };
+  ASSERT_TRUE(eventually(has_no_writer));
   Store store(here, {}, options);
   store.wait_durable(allocate(store, "a", {.count = 1}));
+  EXPECT_EQ(sigismember(&blocked, SIGTERM) + sigismember(&blocked, SIGURG), 2);
   int writers = 0;
   for (const auto& task : fs::directory_iterator("/proc/self/task")) {
     const std::string status = read_file(task.path() / "status");
     if (status.starts_with("Name:\tcorepin-state") || status.starts_with("Name:\tiou-wrk")) {
       writers += status.starts_with("Name:\tcorepin-state") ? 1 : 0;
       EXPECT_THAT(status, HasSubstr(fmt::format("Cpus_allowed_list:\t{}\n", cpu)));
-      EXPECT_THAT(status, HasSubstr("SigBlk:\tffff"));
     }
   }
   EXPECT_EQ(writers, 1);

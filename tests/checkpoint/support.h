@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "engine/base/error.h"
@@ -80,11 +81,18 @@ inline auto throws(ErrorKind kind, const std::string& part = {}) {
 }
 
 // Whether `holds` comes true in far more time than it should need.
-inline bool eventually(FunctionRef<bool()> holds) {
+bool eventually(auto holds) {
   for (int turn = 0; turn < 30'000 && !holds(); ++turn) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return holds();
+}
+
+// A thread is listed for a moment after it has been joined.
+inline bool has_no_writer() {
+  return std::ranges::none_of(
+      std::filesystem::directory_iterator("/proc/self/task"),
+      [](const auto& task) { return read_file(task.path() / "comm") == "corepin-state\n"; });
 }
 
 // Runs `work` in a child, and returns how it ended, as waitpid() says it.
