@@ -28,6 +28,9 @@ class Auditor {
                   snapshot_.shared;
     }
     guarded_ &= machine.online();
+    for (const Target& target : state.targets) {
+      enforced_.insert(target.cgroup);
+    }
   }
 
   AuditReport run() && {
@@ -69,7 +72,7 @@ class Auditor {
         const Lease lease = leases.read(*tag);
         if (!leases.is_held(lease)) {
           suspects.push_back(*tag);
-        } else if (!lease.cgroup.empty() && !is_listed(targets, lease.cgroup)) {
+        } else if (!lease.cgroup.empty() && !enforced_.contains(lease.cgroup)) {
           targets.push_back({lease.cgroup, allocation.name});
         }
       }
@@ -87,10 +90,6 @@ class Auditor {
     }
   }
 
-  static bool is_listed(const std::vector<Target>& targets, const Path& cgroup) {
-    return std::ranges::find(targets, cgroup, &Target::cgroup) != targets.end();
-  }
-
   void find_pods(std::vector<Target>& targets) {
     if (is_kubelet() && !read_kernel_file(roots_.cgroups() / "cpuset.cpus.effective")) {
       fail(ErrorKind::kUnsupported, "{}: auditing a kubelet needs cgroup v2, with cpusets, here",
@@ -101,7 +100,7 @@ class Auditor {
          kubelet_targets(roots_.cgroups(), roots_.container_logs, roots_.proc, snapshot_)) {
       running.insert(target.name);
       // Under kubelet's policy "none" there is no shared pool to compare with.
-      if (!snapshot_.shared.empty() && !is_listed(state_.targets, target.cgroup)) {
+      if (!snapshot_.shared.empty() && !enforced_.contains(target.cgroup)) {
         targets.push_back(std::move(target));
       }
     }
@@ -121,7 +120,7 @@ class Auditor {
 
   void check_cgroup(const Target& target) {
     const Wanted wanted = wanted_for(target, snapshot_, reserved_);
-    const bool is_enforced = is_listed(state_.targets, target.cgroup);
+    const bool is_enforced = enforced_.contains(target.cgroup);
     const auto differs = [&](Severity severity, const CpuSet& found, const std::string& how) {
       add({"cgroup", target.cgroup, target.container, found, wanted.cpus,
            fmt::format("{} {}.", target.cgroup.native(), how)},
@@ -271,6 +270,7 @@ class Auditor {
   const Snapshot& snapshot_;
   const Topology& machine_;
   const NodeRoots& roots_;
+  std::set<Path> enforced_;
   AuditReport report_;
 };
 

@@ -168,21 +168,26 @@ void PinnedRun::grant(Session& session, MakeRequest make_request) {
   const CpuSet offered = session.usable - session.pinned;
   request.within = &offered;
 
+  const std::string name = run_name(lease_.tag);
   Grant granted;
   Refusal why;
-  const Outcome outcome =
-      session.store->allocator().allocate(run_name(lease_.tag), request, granted, {}, &why);
+  const Outcome outcome = session.store->allocator().allocate(name, request, granted, {}, &why);
+  if (outcome.ok()) {
+    lease_.cpus = topology.to_cpus(granted.cpus);
+    return;
+  }
+  // The user has never seen the name.
+  std::string message(why.message.view());
+  if (message.starts_with(name)) {
+    message.replace(0, name.size(), "The command");
+  }
   if (outcome.status == Status::kInvalid) {
-    invalid("{}", why.message.view());
+    invalid("{}", message);
   }
-  if (!outcome.ok()) {
-    const CpuSet usable = session.usable & topology.online();
-    throw RunRefused(usable == topology.online()
-                         ? std::string(why.message.view())
-                         : fmt::format("{} (this process may use only CPUs {})", why.message.view(),
-                                       to_cpu_list(usable)));
+  if (const CpuSet usable = session.usable & topology.online(); usable != topology.online()) {
+    message += fmt::format(" This process may use only CPUs {}.", to_cpu_list(usable));
   }
-  lease_.cpus = topology.to_cpus(granted.cpus);
+  throw RunRefused(message);
 }
 
 void PinnedRun::confine(Session& session) const {
