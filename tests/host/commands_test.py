@@ -90,6 +90,11 @@ class Run(CommandTest):
         ignore_children = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
         self.assertEqual(self.run_on("-n1", "--", "false", **ignore_children).returncode, 1)
 
+    def test_the_commands_arguments_are_its_own(self):
+        for dashes in [[], ["--"]]:
+            result = self.run_on("-n1", *dashes, "echo", "--cpus", "--", "-x")
+            self.assertEqual(result.stdout, "--cpus -- -x\n")
+
     def test_bad_requests_name_their_cause(self):
         for flags, cause in [
             ([], "--cpus"),

@@ -78,20 +78,25 @@ class Cli11Command final : public Command {
     return *this;
   }
 
-  int run(const std::vector<std::string>& after_dashes) {
+  // `rest` is "--" and what follows it, or empty.
+  int run(std::vector<std::string> rest) {
     for (Cli11Command& child : children_) {
       if (child.app_.parsed()) {
-        return child.run(after_dashes);
+        return child.run(std::move(rest));
       }
     }
     if (!action_) {
       print_error_text(app_.help());
       return kExitBadInput;
     }
+    // Once another program's arguments have begun, the dashes are one of them.
+    if (!rest.empty() && (list_ == nullptr || list_->empty() || !app_.get_positionals_at_end())) {
+      rest.erase(rest.begin());
+    }
     if (list_ != nullptr) {
-      list_->insert(list_->end(), after_dashes.begin(), after_dashes.end());
-    } else if (!after_dashes.empty()) {
-      throw CLI::ExtrasError(after_dashes);
+      list_->insert(list_->end(), rest.begin(), rest.end());
+    } else if (!rest.empty()) {
+      throw CLI::ExtrasError(rest);
     }
     if (list_required_ && list_->empty()) {
       throw CLI::RequiredError(list_name_);
@@ -154,7 +159,7 @@ int run(const std::vector<std::string>& words) {
   const auto dashes = std::ranges::find(words, "--");
   try {
     app.parse(std::vector(std::make_reverse_iterator(dashes), words.rend()));
-    return root.run({dashes == words.end() ? dashes : dashes + 1, words.end()});
+    return root.run({dashes, words.end()});
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
