@@ -48,6 +48,9 @@ subdir('capi')
 if get_option('command')
   subdir('tools')
 endif
+if get_option('python') or get_option('tests')
+  subdir('bindings/python/corepin')
+endif
 if get_option('tests')
   subdir('tests')
 endif

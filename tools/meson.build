@@ -35,4 +35,5 @@ corepin_command = executable(
   dependencies: [mimalloc_dep, planner_dep],
   link_with: [latency_library, profile_library],
   install: true,
+  install_tag: 'bin',
 )

@@ -1,0 +1,182 @@
+"""The engine. Its hot calls are inherited from the extension, with no Python in between."""
+
+import itertools
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Self, TypedDict, Unpack
+
+from corepin import _native
+from corepin._errors import InvalidInput, Locked
+from corepin._files import Manifest, read_pods
+from corepin._types import Admission, Finding, Hints, Options, Pod, StrPath, Target
+
+
+class Settings(TypedDict, total=False):
+    topology_text: str | None
+    config_text: str | None
+    subset: Iterable[int] | None
+    max_pods: int | None
+    max_containers: int | None
+    max_callers: int | None
+    durable_timeout: float | None
+    io_uring: bool
+    prefault: bool
+
+
+def _encode(path: StrPath | None) -> bytes | None:
+    return None if path is None else os.fsencode(path)
+
+
+def _options(
+    topology: StrPath | None, config: StrPath | None, state_dir: StrPath | None, settings: Settings
+) -> Options:
+    if unknown := settings.keys() - Settings.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    subset = settings.get("subset")
+    return Options(
+        _encode(topology),
+        settings.get("topology_text"),
+        _encode(config),
+        settings.get("config_text"),
+        _encode(state_dir),
+        None if subset is None else list(subset),
+        settings.get("max_pods"),
+        settings.get("max_containers"),
+        settings.get("max_callers"),
+        settings.get("durable_timeout"),
+        settings.get("io_uring", True),
+        settings.get("prefault", False),
+    )
+
+
+def _one_pod(pod: Pod | Manifest) -> Pod:
+    if isinstance(pod, Pod):
+        return pod
+    pods = read_pods(pod)
+    if len(pods) != 1:
+        raise InvalidInput(f"the manifest has {len(pods)} pods; take each from read_pods()")
+    return pods[0]
+
+
+class Engine(_native.Engine):
+    """One node's CPUs and who holds them. Any thread may make any call.
+
+    Without a topology it reads the live machine; without a config it reserves the first CPU; with
+    a state_dir, a change that has returned is on disk.
+    """
+
+    def __init__(
+        self,
+        topology: StrPath | None = None,
+        config: StrPath | None = None,
+        state_dir: StrPath | None = None,
+        *,
+        wait_for_lock: bool = False,
+        **settings: Unpack[Settings],
+    ) -> None:
+        options = _options(topology, config, state_dir, settings)
+        while True:
+            try:
+                self._open(options)
+                return
+            except Locked:
+                if not wait_for_lock:
+                    raise
+            time.sleep(0.1)  # Ctrl-C could not interrupt the library's own wait
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def allocations(self) -> dict[str, _native.Grant]:
+        """Each named request and pod, with the CPUs that it holds, at one version."""
+        snapshot = self.snapshot()
+        grants = {}
+        for name, group in itertools.groupby(snapshot.entries, lambda entry: entry.name):
+            entries = list(group)
+            pinned = [entry for entry in entries if entry.pool not in ("shared", "platform")]
+            first = (pinned or entries)[0]
+            cpus = first.pod_cpus.union(*(entry.cpus for entry in pinned))
+            grants[name] = _native.Grant._restore(
+                self,
+                name,
+                first.cpus if first.container is None else cpus,
+                "pod" if first.pod_cpus else first.pool,
+                first.pod_generation,
+                snapshot.version,
+            )
+        return grants
+
+    def admit(
+        self,
+        pod: Pod | Manifest,
+        *,
+        index: int | None = None,
+        dry_run: bool = False,
+        wait: bool = True,
+        renew: bool = False,
+        in_kubelet: bool = False,
+    ) -> Admission:
+        """Admits a whole pod or raises Refused. With an index, that container alone."""
+        return self._admit(_one_pod(pod), index, dry_run, wait, renew, in_kubelet)
+
+    def hints(self, pod: Pod | Manifest, *, index: int | None = None, limit: int = 1024) -> Hints:
+        """The Topology Manager's hints for the pod, or for the container at an index."""
+        return self._hints(_one_pod(pod), index, limit)
+
+    def export_kubelet(self, path: StrPath, *, mark: bool = False) -> list[Finding]:
+        """Writes a cpu_manager_state that a stock kubelet accepts, and names what it leaves out."""
+        return self._export_kubelet(os.fsencode(path), mark)
+
+    def enforce(
+        self,
+        targets: Iterable[Target] = (),
+        *,
+        irq_dir: StrPath | None = None,
+        undo_path: StrPath | None = None,
+        partitions: bool = False,
+        irqs_unpinned: bool = False,
+        dry_run: bool = False,
+    ) -> list[Finding]:
+        """Brings these cgroups, and the interrupts under irq_dir, to the engine's state."""
+        fields = tuple(
+            (os.fsencode(target.cgroup), target.name, target.container, target.platform)
+            for target in targets
+        )
+        return self._enforce(
+            fields, _encode(irq_dir), _encode(undo_path), partitions, irqs_unpinned, dry_run
+        )
+
+
+def preview_open(
+    topology: StrPath | None = None,
+    config: StrPath | None = None,
+    state_dir: StrPath | None = None,
+    **settings: Unpack[Settings],
+) -> list[Finding]:
+    """What opening an engine with these arguments would move. Writes nothing."""
+    return _native.preview_open(_options(topology, config, state_dir, settings))
+
+
+def import_kubelet(
+    path: StrPath,
+    *,
+    state_dir: StrPath,
+    topology: StrPath | None = None,
+    config: StrPath | None = None,
+    container_ids: Mapping[str, tuple[str, str]] | None = None,
+    replace: bool = False,
+    if_newer: bool = False,
+    dry_run: bool = False,
+    **settings: Unpack[Settings],
+) -> list[Finding]:
+    """Stores the assignments of kubelet's cpu_manager_state in a directory that no engine has.
+
+    Version 1 of that file needs container_ids: runtime id -> (pod UID, container name).
+    """
+    ids = tuple((key, *names) for key, names in (container_ids or {}).items())
+    options = _options(topology, config, state_dir, settings)
+    return _native.import_kubelet(options, os.fsencode(path), ids, replace, if_newer, dry_run)

@@ -1,0 +1,118 @@
+from collections.abc import Iterable, Mapping
+from typing import Literal, Self, final
+
+from typing_extensions import disjoint_base
+
+from corepin._types import Admission, Capacity, Finding, Hints, Info, Options, Pod, Pool, Snapshot
+
+VERSION: str
+ABI_VERSION: int
+
+@final
+class Grant:
+    @property
+    def name(self) -> str: ...
+    @property
+    def cpus(self) -> set[int]: ...
+    @property
+    def pool(self) -> Pool: ...
+    @property
+    def generation(self) -> int: ...
+    @property
+    def version(self) -> int: ...
+    @property
+    def changed(self) -> bool: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+    @staticmethod
+    def _restore(
+        engine: Engine, name: str, cpus: set[int], pool: Pool, generation: int, version: int, /
+    ) -> Grant: ...
+
+@disjoint_base
+class Engine:
+    @property
+    def closed(self) -> bool: ...
+    def close(self) -> None: ...
+    def info(self) -> Info: ...
+    def cpus(
+        self,
+        which: Literal["online", "reserved", "isolated", "allocatable", "shared", "held"],
+        node: int | None = None,
+    ) -> set[int]: ...
+    def capacity(self, node: int | None = None) -> Capacity: ...
+    def allocate(
+        self,
+        name: str,
+        count: int = 0,
+        *,
+        nodes: Iterable[int] | None = None,
+        require_nodes: bool = False,
+        node_counts: Mapping[int, int] | None = None,
+        exact: Iterable[int] | None = None,
+        within: Iterable[int] | None = None,
+        isolated: bool = False,
+        dry_run: bool = False,
+        wait: bool = True,
+        renew: bool = False,
+    ) -> Grant: ...
+    def resize(
+        self,
+        name: str,
+        count: int,
+        *,
+        container: str | None = None,
+        dry_run: bool = False,
+        wait: bool = True,
+    ) -> Grant: ...
+    def release(
+        self,
+        name: str,
+        *,
+        container: str | None = None,
+        generation: int | None = None,
+        wait: bool = True,
+    ) -> bool: ...
+    def find(self, name: str, *, container: str | None = None) -> Grant | None: ...
+    def find_pod(self, name: str) -> Admission | None: ...
+    def snapshot(self) -> Snapshot: ...
+    def wait_durable(self, version: int | None = None, *, timeout: float | None = None) -> None: ...
+    def open_report(self) -> list[Finding]: ...
+    def _open(self, options: Options, /) -> None: ...
+    def _admit(
+        self,
+        pod: Pod,
+        index: int | None,
+        dry_run: bool,
+        wait: bool,
+        renew: bool,
+        in_kubelet: bool,
+        /,
+    ) -> Admission: ...
+    def _hints(self, pod: Pod, index: int | None, limit: int, /) -> Hints: ...
+    def _export_kubelet(self, path: bytes, mark: bool, /) -> list[Finding]: ...
+    def _enforce(
+        self,
+        targets: tuple[tuple[bytes, str | None, str | None, bool], ...],
+        irq_dir: bytes | None,
+        undo_path: bytes | None,
+        partitions: bool,
+        irqs_unpinned: bool,
+        dry_run: bool,
+        /,
+    ) -> list[Finding]: ...
+
+def read_manifests(text: bytes, /) -> list[Pod]: ...
+def preview_open(options: Options, /) -> list[Finding]: ...
+def verify_state(state_dir: bytes, /) -> list[Finding]: ...
+def read_state(state_dir: bytes, /) -> Snapshot: ...
+def import_kubelet(
+    options: Options,
+    path: bytes,
+    ids: tuple[tuple[str, str, str], ...],
+    replace: bool,
+    if_newer: bool,
+    dry_run: bool,
+    /,
+) -> list[Finding]: ...
+def undo_enforcement(path: bytes, dry_run: bool, /) -> list[Finding]: ...

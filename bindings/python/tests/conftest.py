@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import pytest
+
+import corepin
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).resolve().parents[3]
+
+
+@pytest.fixture(scope="session")
+def inputs(repository):
+    return repository / "tests/scenarios/inputs"
+
+
+@pytest.fixture
+def node(inputs):
+    return {"topology": inputs / "two-nodes.csv", "config": inputs / "plain.yaml"}
+
+
+@pytest.fixture
+def engine(node):
+    with corepin.Engine(**node) as engine:
+        yield engine
