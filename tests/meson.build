@@ -5,7 +5,10 @@ gtest_dep = [
 # Test bodies gain nothing from the optimizer and take twice as long to compile with it.
 unoptimized = ['optimization=0']
 
+subdir('abi')
 subdir('cpuset')
+subdir('install')
+subdir('scenarios')
 subdir('checkpoint')
 subdir('host')
 subdir('guest')
