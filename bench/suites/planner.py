@@ -50,7 +50,11 @@ def median_time(runs: list[Run]) -> float:
 
 
 def pod(name: str, cpu: str) -> dict[str, object]:
-    container = {"name": "app", "image": "app", "resources": {"limits": {"cpu": cpu, "memory": "1Gi"}}}
+    container = {
+        "name": "app",
+        "image": "app",
+        "resources": {"limits": {"cpu": cpu, "memory": "1Gi"}},
+    }
     return {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -111,6 +115,15 @@ def run() -> Iterator[Result]:
         folder = Path(scratch)
         config = folder / "kubelet.json"
         config.write_text(json.dumps(CONFIG))
-        plan: Command = [target("tools/corepin"), "plan", "-t", TOPOLOGY, "-c", config, "-o", "jsonl"]
+        plan: Command = [
+            target("tools/corepin"),
+            "plan",
+            "-t",
+            TOPOLOGY,
+            "-c",
+            config,
+            "-o",
+            "jsonl",
+        ]
         yield from stream_results(plan, folder)
         yield from fleet_results(plan, folder)

@@ -1,8 +1,13 @@
 #include "engine/formats/hwloc_topology.h"
 
 #include <hwloc.h>
+extern "C" {
+#include <hwloc/plugins.h>
+}
+#include <sys/single_threaded.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 namespace corepin {
@@ -85,6 +90,17 @@ void read_distances(hwloc_topology_t topology, Machine& machine) {
 
 }  // namespace
 
+void silence_hwloc() {
+  constexpr const char* kVariable = "HWLOC_HIDE_ERRORS";
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread
+  if (__libc_single_threaded != 0 && std::getenv(kVariable) == nullptr) {
+    setenv(kVariable, "2", 0);
+    hwloc_hide_errors();  // reads it once and remembers
+    unsetenv(kVariable);
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 HwlocBitmap make_hwloc_bitmap() {
   HwlocBitmap bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
   if (!bitmap) {
@@ -94,6 +110,7 @@ HwlocBitmap make_hwloc_bitmap() {
 }
 
 HwlocTopology::HwlocTopology() : topology_(nullptr, hwloc_topology_destroy) {
+  silence_hwloc();
   hwloc_topology_t made = nullptr;
   if (hwloc_topology_init(&made) != 0) {
     throw std::bad_alloc();

@@ -10,6 +10,10 @@ struct hwloc_bitmap_s;
 
 namespace corepin {
 
+// Turns off hwloc's warnings about inconsistent firmware or XML, for good. Its only switch is an
+// environment variable, so this does nothing once the process has a second thread.
+void silence_hwloc();
+
 // This machine, unless another source is set on get() before load().
 class HwlocTopology {
  public:

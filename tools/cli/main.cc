@@ -1,17 +1,12 @@
 // The corepin command: parses the command line, runs one action and reports what it throws.
-#include <hwloc.h>
-extern "C" {
-#include <hwloc/plugins.h>
-}
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <cstdlib>
+#include <charconv>
 #include <list>
 
-#include "engine/base/text.h"
+#include "engine/formats/hwloc_topology.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -133,19 +128,6 @@ class Cli11Command final : public Command {
   std::list<Cli11Command> children_;
 };
 
-// hwloc's only switch for its warnings is this variable, which it reads once. It is removed again
-// so that the programs we start do not inherit it.
-void silence_hwloc() {
-  constexpr const char* kVariable = "HWLOC_HIDE_ERRORS";
-  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread exists yet
-  if (std::getenv(kVariable) == nullptr) {
-    setenv(kVariable, "2", 0);
-    hwloc_hide_errors();
-    unsetenv(kVariable);
-  }
-  // NOLINTEND(concurrency-mt-unsafe)
-}
-
 int run(const std::vector<std::string>& words) {
   CLI::App app("Decides which CPUs each container, process or thread gets on a Linux node.",
                "corepin");
@@ -173,7 +155,7 @@ int run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
-    corepin::cli::silence_hwloc();
+    corepin::silence_hwloc();
     const int status = corepin::cli::run({argv + std::min(argc, 1), argv + argc});
     corepin::cli::flush_output();
     return status;

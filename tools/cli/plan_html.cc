@@ -144,7 +144,7 @@ std::string node_section(std::string_view title, const NodeStart& start, const N
       fmt::format("<p><b>{}</b></p>\n<p class=\"faint\">{}.<br>{}.</p>\n", summary_of(plan.score),
                   summary_of(start.policy.topology()), escape_html(view.settings()));
   for (const Finding& finding : start.findings) {
-    html += fmt::format("<p class=\"warn\">{}</p>\n", escape_html(finding.message));
+    html += fmt::format("<p class=\"warn\">{}</p>\n", escape_html(summary_of(finding)));
   }
   html += map_of(start.policy, view);
   if (!plan.rejections.empty()) {

@@ -105,6 +105,7 @@ void write_step(JsonWriter& json, const NodePlanner& planner, const Step& step,
 }
 
 void write_score(JsonWriter& json, const Score& score) {
+  json.field("inherited", score.inherited);
   json.field("admitted", score.admitted).field("rejected", score.rejected);
   json.field("removed", score.removed).field("exclusive_containers", score.exclusive);
   json.field("misaligned_containers", score.misaligned).field("free_cpus", score.free);
@@ -121,7 +122,7 @@ void write_outcome(JsonWriter& json, const NodePlan& plan, const Report& finding
   json.key("findings").array([&] {
     for (const Finding& finding : findings) {
       json.begin_object().field("kind", finding.kind).field("subject", finding.subject);
-      json.field("message", finding.message).end_object();
+      json.field("container", finding.container).field("message", finding.message).end_object();
     }
   });
 }

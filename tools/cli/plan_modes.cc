@@ -40,7 +40,7 @@ void print_objects(const PlanFlags& flags, std::string_view name, std::size_t co
 
 void print_findings(const Report& findings, const std::string& where) {
   for (const Finding& finding : findings) {
-    print_error(where.empty() ? finding.message : where + ": " + finding.message);
+    print_error((where.empty() ? "" : where + ": ") + cli::summary_of(finding));
   }
 }
 

@@ -102,6 +102,8 @@ Grid PlanView::containers() const {
     for (const PlacedContainer& container : pod.containers) {
       const std::string role =
           container.role == Role::kApp ? "" : fmt::format(" ({})", name_of(container.role));
+      // Kubelet's state has no requests, so a weight is known only once the manifest is read.
+      const bool is_unread = pod.qos == Qos::kUnknown && !container.name.empty();
       grid.rows.push_back({{letters_[index], Colour::kGreen},
                            pod.name,
                            container.name.empty() ? "-" : container.name + role,
@@ -109,7 +111,7 @@ Grid PlanView::containers() const {
                            {std::string(name_of(container.pool)), colour_of(container.pool)},
                            container.cpus,
                            quota_of(container.cgroup),
-                           std::to_string(container.cgroup.weight),
+                           is_unread ? "-" : std::to_string(container.cgroup.weight),
                            {note_on(container), Colour::kYellow}});
       has_notes = has_notes || !grid.rows.back().back().text.empty();
     }
@@ -139,11 +141,18 @@ std::string PlanView::requested() const {
 }
 
 std::string summary_of(const Score& score) {
-  return fmt::format("{} admitted, {} rejected{}; {} of {} misaligned; {} of {} stranded.",
+  return fmt::format("{}{} admitted, {} rejected{}; {} of {} misaligned; {} of {} stranded.",
+                     score.inherited == 0 ? "" : fmt::format("{} there already, ", score.inherited),
                      score.admitted, score.rejected,
                      score.removed == 0 ? "" : fmt::format(", {} removed", score.removed),
                      score.misaligned, counted(score.exclusive, "exclusive container"),
                      score.stranded, counted(score.free, "free CPU"));
+}
+
+std::string summary_of(const Finding& finding) {
+  return fmt::format("{}{}: {}", finding.subject,
+                     finding.container.empty() ? "" : " (" + finding.container + ")",
+                     finding.message);
 }
 
 Grid score_grid(const std::string& subject) {

@@ -52,6 +52,8 @@ class PlanView {
 
 // "5 admitted, 1 rejected; ..."
 std::string summary_of(const Score& score);
+// "pod (container): what happened"
+std::string summary_of(const Finding& finding);
 // With no rows yet; `subject` heads the first column.
 Grid score_grid(const std::string& subject);
 std::vector<Cell> score_row(const std::string& name, const Score& score);

@@ -18,6 +18,11 @@ class ScoreKeeper {
  public:
   explicit ScoreKeeper(const Policy& policy) : policy_(policy) {}
 
+  void inherit(const Step& step) {
+    ++score_.inherited;
+    count_containers(step);
+  }
+
   void count(const Step& step) {
     if (step.refusal != nullptr) {
       ++score_.rejected;
@@ -30,13 +35,7 @@ class ScoreKeeper {
       score_.removed += step.was_there ? 1 : 0;
     } else if (!step.was_there) {
       ++score_.admitted;
-      step.placement->for_each_container([&](const ContainerPlacement& container) {
-        if (is_pinned(container)) {
-          ++score_.exclusive;
-          score_.misaligned += is_misaligned(policy_, container) ? 1 : 0;
-          note_size(container.cpus.size());
-        }
-      });
+      count_containers(step);
     }
   }
 
@@ -57,6 +56,16 @@ class ScoreKeeper {
   }
 
  private:
+  void count_containers(const Step& step) {
+    step.placement->for_each_container([&](const ContainerPlacement& container) {
+      if (is_pinned(container)) {
+        ++score_.exclusive;
+        score_.misaligned += is_misaligned(policy_, container) ? 1 : 0;
+        note_size(container.cpus.size());
+      }
+    });
+  }
+
   void note_size(unsigned cpus) { smallest_ = std::min(smallest_.value_or(cpus), cpus); }
 
   const Policy& policy_;
@@ -67,8 +76,9 @@ class ScoreKeeper {
 }  // namespace
 
 Score& Score::operator+=(const Score& other) {
-  for (const auto figure : {&Score::admitted, &Score::rejected, &Score::removed, &Score::exclusive,
-                            &Score::misaligned, &Score::free, &Score::stranded}) {
+  for (const auto figure :
+       {&Score::inherited, &Score::admitted, &Score::rejected, &Score::removed, &Score::exclusive,
+        &Score::misaligned, &Score::free, &Score::stranded}) {
     this->*figure += other.*figure;
   }
   return *this;
@@ -123,6 +133,7 @@ NodePlan plan_node(const NodeStart& start, const Script& script, const PlanOptio
   const Policy& policy = start.policy;
   NodePlanner planner(start, script, options.dry_run);
   ScoreKeeper keeper(policy);
+  planner.for_each_resident([&](const Step& step) { keeper.inherit(step); });
   NodePlan plan;
   const auto keep_pod = [&](const Step& step) { plan.pods.push_back(placed_pod(policy, step)); };
   for (const Arrival& arrival : script) {

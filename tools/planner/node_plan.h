@@ -54,6 +54,7 @@ NodeCapacity node_capacity(const Policy& policy, const Usage& usage);
 
 // The figures that configurations and nodes are compared by.
 struct Score {
+  std::size_t inherited = 0;  // from the starting state
   std::size_t admitted = 0;
   std::size_t rejected = 0;
   std::size_t removed = 0;

@@ -1,0 +1,16 @@
+if get_option('command')
+  foreach name : ['plan', 'planner', 'topology']
+    test(
+      name + ' command', find_program('python3'),
+      args: ['-B', files(name + '_test.py')],
+      env: {
+        'COREPIN': corepin_command.full_path(),
+        # TSan cannot see how oneTBB's own library orders its threads.
+        'COREPIN_TEST_JOBS': get_option('b_sanitize') == 'thread' ? '1' : '2',
+      },
+      depends: corepin_command,
+      suite: 'native',
+      timeout: 120,
+    )
+  endforeach
+endif
