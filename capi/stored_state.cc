@@ -114,10 +114,11 @@ corepin_status corepin_export_kubelet(const corepin_engine* engine, const char* 
   clear(report);
   COREPIN_TRY(check_engine(engine, error));
   COREPIN_TRY(check_path(path, "path", error));
-  COREPIN_TRY(check_flags(flags, COREPIN_EXPORT_MARK, error));
+  COREPIN_TRY(check_flags(flags, COREPIN_EXPORT_MARK | COREPIN_NO_WAIT, error));
   return guarded(error, [&] {
-    hand_over(export_kubelet_state(*engine->policy, engine->allocator->snapshot(), path,
-                                   (flags & COREPIN_EXPORT_MARK) != 0),
-              report);
+    hand_over(
+        export_kubelet_state(*engine->policy, engine->allocator->snapshot(), path,
+                             (flags & COREPIN_EXPORT_MARK) != 0, (flags & COREPIN_NO_WAIT) == 0),
+        report);
   });
 }

@@ -535,7 +535,9 @@ COREPIN_API corepin_status corepin_import_kubelet(const corepin_options* options
 
 /* Replaces the file at `path`, atomically and durably, with one that a stock kubelet accepts:
  * version 3 under the gate PodLevelResourceManagers, otherwise version 2. The report names each
- * platform or isolated assignment as "left-out". Of two calls at once, either may win. */
+ * platform or isolated assignment as "left-out". Of two calls at once, either may win.
+ * With COREPIN_NO_WAIT the directory is not synced, as kubelet does not sync it: after a power cut
+ * the file is whole, but may be an earlier one. */
 COREPIN_API corepin_status corepin_export_kubelet(const corepin_engine* engine, const char* path,
                                                   uint32_t flags, corepin_report** report,
                                                   corepin_error* error);

@@ -99,7 +99,7 @@ Report import_kubelet_state(const Policy& policy, const KubeletImport& request) 
 }
 
 Report export_kubelet_state(const Policy& policy, const Snapshot& snapshot,
-                            const std::filesystem::path& file, bool marked) {
+                            const std::filesystem::path& file, bool marked, bool durably) {
   KubeletExport exported = write_kubelet_state(policy, snapshot, marked);
   // Renaming over a link or a device would replace it, not write to it.
   std::error_code failure;
@@ -112,9 +112,12 @@ Report export_kubelet_state(const Policy& policy, const Snapshot& snapshot,
   const Descriptor directory(
       open(target.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   check_io(directory ? 0 : errno, file.native(), "write kubelet's state");
-  Disk disk;
+  Disk durable;
+  struct : Disk {
+    int sync_directory(int /*directory*/) override { return 0; }
+  } hasty;
   Descriptor written;
-  check_io(replace_file(disk, directory.get(), target.filename(),
+  check_io(replace_file(durably ? durable : hasty, directory.get(), target.filename(),
                         fmt::format(".corepin-export-{}", gettid()), exported.text, written),
            file.native(), "write kubelet's state");
   return std::move(exported.report);

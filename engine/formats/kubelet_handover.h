@@ -31,8 +31,10 @@ struct KubeletImport {
 // report has an "imported" finding unless the directory was left as it was. Throws Error.
 Report import_kubelet_state(const Policy& policy, const KubeletImport& request);
 
-// Replaces `file` atomically and durably. Returns what was left out. Throws Error.
+// Replaces `file` atomically. Unless `durably`, a power cut may bring back the old file, whole.
+// Returns what was left out. Throws Error.
 Report export_kubelet_state(const Policy& policy, const Snapshot& snapshot,
-                            const std::filesystem::path& file, bool marked = false);
+                            const std::filesystem::path& file, bool marked = false,
+                            bool durably = true);
 
 }  // namespace corepin
