@@ -1,0 +1,3 @@
+module corepin.invalid/corepin
+
+go 1.24

@@ -1,0 +1,6 @@
+//go:build !corepin_static
+
+package corepin
+
+// #cgo pkg-config: corepin
+import "C"

@@ -1,0 +1,71 @@
+package corepin
+
+/*
+#include "bridge.h"
+
+static failure wait_durable(uintptr_t engine, uint64_t version, uint32_t timeout_ms) {
+  return TRY(corepin_wait_durable, ENGINE(engine), version, timeout_ms);
+}
+static failure open_report(uintptr_t engine, corepin_report** report) {
+  return TRY(corepin_open_report, ENGINE(engine), report);
+}
+static failure preview_open(const corepin_options* options, corepin_report** report) {
+  return TRY(corepin_preview_open, options, report);
+}
+*/
+import "C"
+
+import "time"
+
+// WaitDurable sleeps until `version` is on disk, and returns at once without a state directory.
+// [ErrNotDurable] means that the disk is failing or that `timeout` (0: the engine's) ran out.
+func (e *Engine) WaitDurable(version uint64, timeout time.Duration) error {
+	millis, err := millisOf("timeout", timeout)
+	if err != nil {
+		return err
+	}
+	return e.call(func() C.failure { return C.wait_durable(e.handle, C.uint64_t(version), millis) })
+}
+
+// Finding is one thing that an operation did or found.
+type Finding struct {
+	Kind          string // a fixed word, such as "moved"
+	Subject       string // a pod, request, file, cgroup or interrupt
+	Container     string
+	Before, After CPUSet
+	Message       string
+}
+
+// takeReport converts and frees a report, which may be nil.
+func takeReport(report *C.corepin_report) []Finding {
+	if report == nil {
+		return nil
+	}
+	defer C.corepin_report_free(report)
+	return collect(func(i C.size_t) *C.corepin_finding { return C.corepin_report_get(report, i) },
+		func(raw *C.corepin_finding) Finding {
+			return Finding{
+				Kind:      stringOf(raw.kind),
+				Subject:   stringOf(raw.subject),
+				Container: stringOf(raw.container),
+				Before:    cpuSetOf(raw.before),
+				After:     cpuSetOf(raw.after),
+				Message:   stringOf(raw.message),
+			}
+		})
+}
+
+// OpenReport returns what [Open] found and did: damage kept aside, and each allocation that had
+// to move.
+func (e *Engine) OpenReport() ([]Finding, error) {
+	var report *C.corepin_report
+	err := e.call(func() C.failure { return C.open_report(e.handle, &report) })
+	return takeReport(report), err
+}
+
+// PreviewOpen returns what [Open] would report. It writes nothing and takes no lock.
+func PreviewOpen(options Options) ([]Finding, error) {
+	var report *C.corepin_report
+	err := options.with(func(raw *C.corepin_options) C.failure { return C.preview_open(raw, &report) })
+	return takeReport(report), err
+}
