@@ -1,0 +1,109 @@
+package kubelet
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"corepin.invalid/corepin"
+	"corepin.invalid/corepin/kubelet/node"
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/kubelet/cm/cpumanager/state"
+	"k8s.io/kubernetes/pkg/kubelet/cm/topologymanager"
+	"k8s.io/kubernetes/pkg/kubelet/cm/topologymanager/bitmask"
+)
+
+// Hints are a hint provider's answer, by resource.
+type Hints = map[string][]topologymanager.TopologyHint
+
+// GetTopologyHints returns the sets of NUMA nodes that have room for one container.
+func (p *Policy) GetTopologyHints(logger logr.Logger, _ state.State, pod *v1.Pod, container *v1.Container) Hints {
+	described, index, err := describe(pod, container)
+	if err != nil {
+		return noHints(logger, pod, err)
+	}
+	return p.hints(logger, pod, &described, index)
+}
+
+// GetPodTopologyHints returns the sets of NUMA nodes that have room for a whole pod.
+func (p *Policy) GetPodTopologyHints(logger logr.Logger, _ state.State, pod *v1.Pod) Hints {
+	described := node.Describe(pod)
+	return p.hints(logger, pod, &described, corepin.WholePod)
+}
+
+// noHints states no preference, so that allocation goes on to report the same error in the pod's
+// status. An empty list would hide it behind a TopologyAffinityError.
+func noHints(logger logr.Logger, pod *v1.Pod, err error) Hints {
+	logger.Error(err, "Could not make CPU hints", "pod", klog.KObj(pod))
+	return nil
+}
+
+func (p *Policy) hints(logger logr.Logger, pod *v1.Pod, described *corepin.Pod, index int) Hints {
+	found, err := p.node.Engine().Hints(described, index)
+	if err != nil {
+		return noHints(logger, pod, err)
+	}
+	if found.AnyNode {
+		return nil
+	}
+	hints := make([]topologymanager.TopologyHint, 0, len(found.List))
+	for _, hint := range found.List {
+		// A node id above 63 has no place in the Topology Manager's masks.
+		if mask, err := p.bitMask(hint.Nodes); err == nil {
+			hints = append(hints, topologymanager.TopologyHint{NUMANodeAffinity: mask, Preferred: hint.Preferred})
+		}
+	}
+	if logger.Enabled() && !p.admits(hints) {
+		p.explain(logger, pod, described, index)
+	}
+	return Hints{string(v1.ResourceCPU): hints}
+}
+
+// admits reports whether the Topology Manager could accept these hints.
+func (p *Policy) admits(hints []topologymanager.TopologyHint) bool {
+	policy := p.config.TopologyPolicy
+	if policy != topologymanager.PolicyRestricted && policy != topologymanager.PolicySingleNumaNode {
+		return true
+	}
+	return slices.ContainsFunc(hints, func(hint topologymanager.TopologyHint) bool {
+		return hint.Preferred && (policy == topologymanager.PolicyRestricted || hint.NUMANodeAffinity.Count() == 1)
+	})
+}
+
+// explain logs the figures that the Topology Manager's own rejection has no room for.
+func (p *Policy) explain(logger logr.Logger, pod *v1.Pod, described *corepin.Pod, index int) {
+	var err error
+	if index == corepin.WholePod {
+		_, err = p.node.Engine().Admit(described, corepin.InKubelet|corepin.DryRun)
+	} else {
+		_, err = p.node.Engine().AdmitContainer(described, index, corepin.InKubelet|corepin.DryRun)
+	}
+	if errors.Is(err, corepin.ErrRefused) {
+		logger.Info("No aligned CPUs", "pod", klog.KObj(pod), "explanation", err.Error())
+	}
+}
+
+func (p *Policy) bitMask(nodes corepin.NodeMask) (bitmask.BitMask, error) {
+	ids := make([]int, 0, corepin.MaxNodes)
+	for index, id := range p.nodeIDs {
+		if nodes>>index&1 != 0 {
+			ids = append(ids, id)
+		}
+	}
+	return bitmask.NewBitMask(ids...)
+}
+
+// nodeMask is never empty, which would leave to the engine a choice that the Topology Manager has
+// made. An affinity that is absent, or has only nodes without CPUs, favours no node.
+func (p *Policy) nodeMask(affinity bitmask.BitMask) corepin.NodeMask {
+	var all, merged corepin.NodeMask
+	for index, id := range p.nodeIDs {
+		all |= 1 << index
+		if affinity != nil && affinity.IsSet(id) {
+			merged |= 1 << index
+		}
+	}
+	return cmp.Or(merged, all)
+}

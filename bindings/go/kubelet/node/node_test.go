@@ -1,0 +1,46 @@
+package node_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"corepin.invalid/corepin"
+	"corepin.invalid/corepin/kubelet/node"
+)
+
+func TestTheKernelsIsolatedListIsRead(t *testing.T) {
+	config := node.Config{ReservedCount: 1, Options: map[string]string{"isolated-cpus": "kernel"},
+		IsolatedList: filepath.Join(t.TempDir(), "isolated")}
+	for cpu := range 8 {
+		config.CPUs = append(config.CPUs, node.CPU{ID: cpu, Core: cpu})
+	}
+	if _, err := node.OpenInMemory(config); err == nil || !strings.Contains(err.Error(), config.IsolatedList) {
+		t.Errorf("without the list: %v", err)
+	}
+	// The kernel also lists CPUs that are offline, such as 9.
+	for list, want := range map[string]string{"\n": "", "2-3,7\n": "2-3,7", "7,9\n": "7", "9\n": ""} {
+		if err := os.WriteFile(config.IsolatedList, []byte(list), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		opened, err := node.OpenInMemory(config)
+		if err != nil {
+			t.Fatalf("%q: %v", list, err)
+		}
+		defer opened.Close()
+		if got, err := opened.Engine().CPUs(corepin.SetIsolated, corepin.AllNodes); err != nil || got.String() != want {
+			t.Errorf("%q gave %q, %v", list, got, err)
+		}
+	}
+}
+
+func TestImportsStayInTheirLayers(t *testing.T) {
+	for folder, banned := range map[string]string{".": "k8s.io/kubernetes/", "..": "k8s.io/kubernetes/pkg/kubelet/cm/cpumanager\n"} {
+		imports, err := exec.Command("go", "list", "-deps", folder).Output()
+		if err != nil || !strings.Contains(string(imports), "k8s.io/api/core/v1\n") || strings.Contains(string(imports), banned) {
+			t.Errorf("%s must not import %s (%v)", folder, banned, err)
+		}
+	}
+}
