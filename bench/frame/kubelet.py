@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from frame.build import BUILD, shell, target
@@ -21,6 +22,7 @@ def kubelet(
     pairs: int = 200,
     call: str = "request",
     state_parent: Path | None = None,
+    program: Callable[[], Path] = peer,
 ) -> Contestant:
     """Its state is in memory, or in a checkpoint file in a new folder under `state_parent`.
 
@@ -31,7 +33,7 @@ def kubelet(
         with tempfile.TemporaryDirectory(dir=state_parent) as scratch:
             picks = Path(scratch, "picks.txt")
             options = ["-picks", str(picks), *(["-state", scratch] if state_parent else [])]
-            times = replayer([peer(), *options], workload, rounds, pairs)()
+            times = replayer([program(), *options], workload, rounds, pairs)()
             theirs = picks.read_text().splitlines()
         ours = output([target("bench/picks"), call, workload.folder, str(rounds * pairs)])
         for index, (our, their) in enumerate(zip(ours.splitlines(), theirs, strict=True)):

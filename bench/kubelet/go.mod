@@ -14,6 +14,8 @@ require (
 
 require (
 	cel.dev/expr v0.25.1 // indirect
+	corepin.invalid/corepin v0.0.0 // indirect
+	corepin.invalid/corepin/kubelet v0.0.0
 	cyphar.com/go-pathrs v0.2.2 // indirect
 	github.com/JeffAshton/win_pdh v0.0.0-20161109143554-76bb4ee9f0ab // indirect
 	github.com/Microsoft/go-winio v0.6.2 // indirect
@@ -141,3 +143,7 @@ replace (
 	k8s.io/sample-controller => k8s.io/sample-controller v0.36.3
 	k8s.io/streaming => k8s.io/streaming v0.36.3
 )
+
+replace corepin.invalid/corepin => ../../bindings/go
+
+replace corepin.invalid/corepin/kubelet => ../../bindings/go/kubelet

@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/kubernetes/pkg/kubelet/cm/containermap"
 	"k8s.io/kubernetes/pkg/kubelet/cm/cpumanager"
 	"k8s.io/kubernetes/pkg/kubelet/cm/cpumanager/state"
 	"k8s.io/kubernetes/pkg/kubelet/cm/cpumanager/topology"
@@ -42,18 +41,12 @@ func newNode(work *workload, stateDir string) (*node, error) {
 		return nil, err
 	}
 	n.manager.AddHintProvider(silent, n)
-	n.policy, err = cpumanager.NewStaticPolicy(silent, machine, reserved.Size(), reserved, n.manager,
-		config.CPUManagerPolicyOptions)
-	if err != nil {
+	if n.policy, err = newPolicy(silent, machine, reserved.Size(), reserved, n.manager,
+		config.CPUManagerPolicyOptions); err != nil {
 		return nil, err
 	}
-	n.state = state.NewMemoryState(silent)
-	if stateDir != "" {
-		n.state, err = state.NewCheckpointState(silent, stateDir, "cpu_manager_state",
-			n.policy.Name(), containermap.NewContainerMap())
-		if err != nil {
-			return nil, err
-		}
+	if n.state, err = newState(n.policy, stateDir); err != nil {
+		return nil, err
 	}
 	return n, n.policy.Start(silent, n.state)
 }
