@@ -1,4 +1,4 @@
-"""`corepin plan` from end to end: a long stream of watch events, and a fleet on one core and two."""
+"""`corepin plan` from end to end: a stream of watch events, and a fleet on one core and two."""
 
 import json
 import os

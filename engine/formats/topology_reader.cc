@@ -11,6 +11,7 @@ namespace corepin {
 namespace {
 
 constexpr std::size_t kMaxTopologyBytes = std::size_t{32} << 20U;
+constexpr std::size_t kMaxTableBytes = std::size_t{2} << 20U;
 
 // The one line that is neither blank nor a comment, if there is just one.
 std::string_view only_line(std::string_view text) {
@@ -43,6 +44,9 @@ Machine read_any(std::string_view text) {
   }
   if (content.starts_with('{')) {
     return read_lscpu_json(text);
+  }
+  if (text.size() > kMaxTableBytes) {
+    fail(ErrorKind::kLimit, "is larger than a CPU table's limit of {} MiB", kMaxTableBytes >> 20U);
   }
   const std::string_view line = only_line(content);
   return is_synthetic_description(line) ? read_hwloc_synthetic(line) : read_lscpu_table(text);

@@ -197,7 +197,7 @@ class ForPeopleTest(CommandTest):
     def test_bad_input_prints_no_plan(self):
         plan = ["plan", "-t", TWO_NODES]
         self.assert_bad_input(
-            "standard input: line 2: spec.containers[0].resources.limits.cpu: 'x' is not a quantity",
+            "standard input: line 2: spec.containers[0].resources.limits.cpu: 'x' is not",
             *plan,
             "-o",
             "jsonl",

@@ -21,9 +21,9 @@ h1 { font-size: 1.5rem; } h2 { font-size: 1.2rem; margin: 2rem 0 .3rem; }
 h3 { font-size: 1rem; margin: 1.4rem 0 .5rem; } h4 { margin: 0 0 .4rem; } p { margin: .25rem 0; }
 .faint { color: var(--faint); font-weight: normal; }
 .bad { color: var(--bad); font-weight: 600; } .warn { color: var(--warn); }
-.node { border: 1px solid var(--line); border-radius: 8px; padding: .6rem .75rem; margin: .6rem 0; }
-.groups, .cores, .legend { display: flex; flex-wrap: wrap; gap: 4px; }
-.groups { gap: .5rem; } .legend { gap: .3rem 1.5rem; }
+.node { border: 1px solid var(--line); border-radius: 8px; padding: .6rem .75rem; flex: auto; }
+.nodes, .groups, .cores, .legend { display: flex; flex-wrap: wrap; gap: 4px; }
+.nodes { gap: .6rem; margin: .75rem 0; } .groups { gap: .5rem; } .legend { gap: .3rem 1.5rem; }
 .group { background: var(--panel); border-radius: 6px; padding: .25rem .5rem .5rem; font-size: .8rem; }
 .core { display: grid; gap: 1px; border: 1px solid var(--faint); border-radius: 4px; overflow: hidden; }
 .cpu { display: inline-block; min-width: 3rem; padding: .25rem .1rem; text-align: center;
@@ -64,7 +64,7 @@ std::string explain(const PlanView& view, unsigned number) {
 }
 
 std::string map_of(const Policy& policy, const PlanView& view) {
-  std::string html;
+  std::string html = R"(<div class="nodes">)";
   for (const NodeLayout& node : layout_of(policy.topology())) {
     html += fmt::format(R"(<div class="node"><h4>NUMA node {} <span class="faint">{}</span></h4>)"
                         R"(<div class="groups">)",
@@ -85,7 +85,7 @@ std::string map_of(const Policy& policy, const PlanView& view) {
     }
     html += "</div></div>\n";
   }
-  html += R"(<div class="legend"><span class="faint">Each stack is one core.</span>)";
+  html += R"(</div><div class="legend"><span class="faint">Each stack is one core.</span>)";
   for (const PlanView::Pool& pool : view.pools()) {
     html += fmt::format("<span>{}>{}</span> {}: {}</span>", open_tile({pool.use}), pool.mark,
                         pool.description, pool.cpus);
