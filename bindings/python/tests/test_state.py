@@ -42,3 +42,37 @@ def test_a_failed_enforcement_carries_its_findings(engine, tmp_path):
     with pytest.raises(corepin.NotEnforced) as caught:
         engine.enforce([corepin.Target(tmp_path, "a")])
     assert "failed" in [finding.kind for finding in caught.value.findings]
+
+
+def test_version_1_of_kubelets_file_takes_container_ids(node, tmp_path):
+    path, state = tmp_path / "cpu_manager_state", tmp_path / "state"
+    file = {"policyName": "static", "defaultCpuSet": "0,2-8,10-15", "entries": {"c0ffee": "1,9"}}
+    path.write_text(json.dumps(file | {"checksum": 0}))
+    corepin.import_kubelet(path, **node, state_dir=state, container_ids={"c0ffee": ("uid", "l1")})
+    (entry,) = corepin.read_state(state).entries
+    assert (entry.name, entry.container, entry.cpus) == ("uid", "l1", {1, 9})
+
+
+def test_enforcement_and_its_undoing_on_plain_files(engine, tmp_path):
+    first = {
+        "cpuset.cpus": "0-15",
+        "cpuset.cpus.partition": "member",
+        "cpu.max": "max 100000",
+        "cpu.weight": "100",
+        "default_smp_affinity": "ffff",
+    }
+    for name, text in first.items():
+        (tmp_path / name).write_text(text + "\n")
+    (tmp_path / "cpuset.cpus.effective").symlink_to("cpuset.cpus")
+
+    def now():
+        return [(tmp_path / name).read_text().strip() for name in first]
+
+    engine.allocate("a", 2)
+    targets, undo = [corepin.Target(tmp_path, "a")], tmp_path / "undo"
+    assert engine.enforce(targets, dry_run=True)[0].after == {1, 9}
+    assert now() == list(first.values())
+    engine.enforce(targets, irq_dir=tmp_path, undo_path=undo, partitions=True, irqs_unpinned=True)
+    assert (now()[:2], now()[-1]) == (["1,9", "isolated"], "fdfd")
+    corepin.undo_enforcement(undo)
+    assert now() == list(first.values())

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::{mem, ptr};
+use std::{mem, ptr, thread};
 
 use crate::ffi::{self, ErrorSlot, sized};
-use crate::{CpuSet, Engine, Error, Pool, Release, Request, Resize, Result, sys};
+use crate::{CpuSet, Engine, Error, ErrorKind, Pool, Release, Request, Resize, Result, sys};
 
 /// CPUs held under a name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -93,7 +93,7 @@ impl Grant<'_> {
         let current = self.engine.find(&self.name)?;
         if current.is_none_or(|current| current.generation != self.generation) {
             let message = format!("this grant no longer holds {:?}", self.name);
-            return Err(Error::new(crate::ErrorKind::NotFound, message));
+            return Err(Error::new(ErrorKind::NotFound, message));
         }
         self.allocation = self.engine.resize(&self.name, resize)?;
         Ok(())
@@ -119,8 +119,13 @@ impl Deref for Grant<'_> {
 impl Drop for Grant<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.owns {
-            let _ = self.give_back();
+        // Nobody is left to try again if too many calls are in flight.
+        while self.owns
+            && self
+                .give_back()
+                .is_err_and(|error| error.kind() == ErrorKind::Busy)
+        {
+            thread::yield_now();
         }
     }
 }

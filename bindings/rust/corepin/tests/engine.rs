@@ -224,3 +224,46 @@ fn a_failed_enforcement_carries_its_findings() -> Result<()> {
 fn the_library_is_the_one_declared() {
     assert_eq!((version(), abi_version().0), (env!("CARGO_PKG_VERSION"), 1));
 }
+
+#[test]
+fn version_1_of_kubelets_file_takes_container_ids() -> Result<()> {
+    let scratch = Scratch::new();
+    let (file, state) = (scratch.join("cpu_manager_state"), scratch.join("state"));
+    let text = r#"{"policyName": "static", "defaultCpuSet": "0,2-8,10-15",
+                   "entries": {"c0ffee": "1,9"}, "checksum": 0}"#;
+    fs::write(&file, text).unwrap();
+    let id = ContainerId {
+        id: "c0ffee".into(),
+        pod: "uid".into(),
+        container: "l1".into(),
+    };
+    let how = Import {
+        container_ids: vec![id],
+        ..Import::default()
+    };
+    node().state_dir(&state).import_kubelet(&file, &how)?;
+    let found = node()
+        .state_dir(&state)
+        .open()?
+        .find_container("uid", "l1")?;
+    assert_eq!(found.unwrap().cpus, [1, 9].into());
+    Ok(())
+}
+
+#[test]
+fn enforcement_and_its_undoing_on_plain_files() -> Result<()> {
+    let (engine, scratch) = (node().open()?, Scratch::new());
+    let (mask, undo) = (scratch.join("default_smp_affinity"), scratch.join("undo"));
+    fs::write(&mask, "ffff\n").unwrap();
+    let _grant = engine.allocate("a", 2)?;
+    engine.enforce(&Enforcement {
+        irq_dir: Some(scratch.to_path_buf()),
+        undo_path: Some(undo.clone()),
+        irqs_unpinned: true,
+        ..Enforcement::default()
+    })?;
+    assert_eq!(fs::read_to_string(&mask).unwrap().trim(), "fdfd");
+    undo_enforcement(undo, false)?;
+    assert_eq!(fs::read_to_string(&mask).unwrap().trim(), "ffff");
+    Ok(())
+}
