@@ -27,9 +27,16 @@ bool list_hints(const Policy& policy, const Usage& usage, const PodSpec& pod,
   if (seat != nullptr ||
       (!index && !holding.seats.empty() && std::ranges::all_of(pod.containers, is_placed))) {
     if (!held.empty()) {
+      // Under align-by-socket it may have been admitted for a device on another node of its socket.
+      SlotSet near = held;
+      for (const Socket& socket : topology.sockets()) {
+        if (strategy.by_socket && socket.count_in(held) != 0) {
+          socket.add_to(near);
+        }
+      }
       // Kubelet may have spread a pod over more CPUs than its peak; any nodes that hold them will
       // do.
-      chooser.list(NodeDemand(topology, held, std::min(count, held.size()), 0), receive);
+      chooser.list(NodeDemand(topology, near, std::min(count, held.size()), 0), receive);
     }
     return !held.empty();
   }

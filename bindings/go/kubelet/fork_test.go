@@ -165,6 +165,36 @@ func TestANewReservationMovesOnlyWhatItMust(t *testing.T) {
 	}
 }
 
+func TestARestartRejectsNoRunningPod(t *testing.T) {
+	// A wider reservation leaves no single node with room for it.
+	spread := small(nil)
+	spread.policy = topologymanager.PolicySingleNumaNode
+	narrower := spread
+	narrower.reserved = []int{0, 1, 2, 3}
+	// It is aligned with its device only by socket.
+	bySocket := small(map[string]string{"align-by-socket": "true"})
+	bySocket.sockets, bySocket.policy = 1, topologymanager.PolicyRestricted
+	nearDevice := guaranteed("near-device", 2)
+	nearDevice.Annotations = map[string]string{deviceName: "1"}
+
+	for _, c := range []struct {
+		before, after setup
+		pods          []*v1.Pod
+		want          string
+	}{
+		{spread, narrower, []*v1.Pod{guaranteed("spread", 6), guaranteed("other", 4)}, "4-7,12-13"},
+		{bySocket, bySocket, []*v1.Pod{nearDevice}, "2-3"},
+	} {
+		folder := t.TempDir()
+		h := start(t, fork, c.before, folder)
+		admitAll(t, h, c.pods...)
+		h.stop()
+		h = start(t, fork, c.after, folder)
+		admitAll(t, h, c.pods...)
+		expectCPUs(t, h, c.pods[0], c.want)
+	}
+}
+
 func TestALostOrDamagedKubeletFileLosesNothing(t *testing.T) {
 	for _, harm := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 20) }} {
 		folder, pod := t.TempDir(), guaranteed("pod", 2)

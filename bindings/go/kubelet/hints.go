@@ -55,7 +55,11 @@ func (p *Policy) hints(logger logr.Logger, pod *v1.Pod, described *corepin.Pod, 
 			hints = append(hints, topologymanager.TopologyHint{NUMANodeAffinity: mask, Preferred: hint.Preferred})
 		}
 	}
-	if logger.Enabled() && !p.admits(hints) {
+	if !p.admits(hints) {
+		if p.node.Holds(described, index) {
+			// It is running, on CPUs that a migration may have spread. A rejection would kill it.
+			return nil
+		}
 		p.explain(logger, pod, described, index)
 	}
 	return Hints{string(v1.ResourceCPU): hints}
@@ -74,6 +78,9 @@ func (p *Policy) admits(hints []topologymanager.TopologyHint) bool {
 
 // explain logs the figures that the Topology Manager's own rejection has no room for.
 func (p *Policy) explain(logger logr.Logger, pod *v1.Pod, described *corepin.Pod, index int) {
+	if !logger.Enabled() {
+		return
+	}
 	var err error
 	if index == corepin.WholePod {
 		_, err = p.node.Engine().Admit(described, corepin.InKubelet|corepin.DryRun)

@@ -123,7 +123,7 @@ type host struct {
 	state    state.State
 	topology *topology.CPUTopology
 	manager  topologymanager.Manager
-	hints    []string // those given during the last admission
+	hints    [][]string // the lists given during the last admission
 }
 
 func boot(b build, s setup, folder string) (*host, error) {
@@ -200,7 +200,11 @@ func dump(s state.Reader) string {
 type provider struct{ *host }
 
 func (p provider) note(hints kubelet.Hints) kubelet.Hints {
-	p.hints = append(p.hints, fmt.Sprint(hints))
+	list := []string{fmt.Sprint(slices.Collect(maps.Keys(hints)))}
+	for _, hint := range hints["cpu"] {
+		list = append(list, fmt.Sprint(hint))
+	}
+	p.hints = append(p.hints, list)
 	return hints
 }
 

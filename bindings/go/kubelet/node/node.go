@@ -75,7 +75,7 @@ func (n *Node) Close() error { return n.engine.Close() }
 // Admit admits pod.Containers[index], or the [corepin.WholePod]. The admission counts as changed
 // only if it is the first. A refusal is a [*Rejection].
 func (n *Node) Admit(pod *corepin.Pod, index int) (admission corepin.Admission, err error) {
-	restored := n.checkpoint != "" && n.holds(pod, index)
+	restored := n.checkpoint != "" && n.Holds(pod, index)
 	if index == corepin.WholePod {
 		admission, err = n.engine.Admit(pod, corepin.InKubelet|corepin.NoWait)
 	} else {
@@ -96,7 +96,8 @@ func (n *Node) Admit(pod *corepin.Pod, index int) (admission corepin.Admission, 
 	return admission, n.store(admission.Version)
 }
 
-func (n *Node) holds(pod *corepin.Pod, index int) bool {
+// Holds reports whether pod.Containers[index], or the [corepin.WholePod], has been placed.
+func (n *Node) Holds(pod *corepin.Pod, index int) bool {
 	container := ""
 	if index >= 0 && index < len(pod.Containers) {
 		container = pod.Containers[index].Name
