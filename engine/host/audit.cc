@@ -23,9 +23,8 @@ class Auditor {
       guarded_ |= state.policy->topology().to_cpus(state.policy->isolated());
     }
     if (is_kubelet()) {
-      // Those that kubelet hands to the shared pool are a matter of kernel arguments.
-      guarded_ |= read_cpu_list_file(roots.sys / "devices/system/cpu/isolated").value_or(CpuSet()) -
-                  snapshot_.shared;
+      // Kubelet knows nothing of these, and lets pods onto them too.
+      guarded_ |= read_cpu_list_file(roots.sys / "devices/system/cpu/isolated").value_or(CpuSet());
     }
     guarded_ &= machine.online();
     for (const Target& target : state.targets) {
@@ -229,7 +228,8 @@ class Auditor {
     const Interrupts interrupts = read_interrupts(roots_.proc / "irq");
     const std::string steer =
         is_kubelet()
-            ? "Write the reserved CPUs to it, and ban the others in irqbalance."
+            ? "Give the reserved CPUs to smp_affinity_list and default_smp_affinity in /proc/irq, "
+              "and ban the others in irqbalance."
             : "Run corepin enforce --irqs reserved, and stop irqbalance or ban these CPUs.";
     if (const CpuSet cpus = interrupts.default_cpus & guarded_; !cpus.empty()) {
       add({"interrupt", interrupts.default_file, "", cpus, reserved_,

@@ -18,7 +18,9 @@ void audit_kernel_arguments(const Policy& policy, const NodeRoots& roots, AuditR
   const KernelArguments wants = wanted_kernel_arguments(policy);
   const CpuSet reserved = topology.to_cpus(policy.reserved());
   const std::string line = to_command_line(wants);
-  const std::string remedy = line.empty() ? "Boot without it." : "Boot with: " + line;
+  const std::string remedy =
+      line.empty() ? "Correct the profile, or boot without this argument."
+                   : "Correct the profile, or boot with these CPU arguments instead: " + line;
 
   using Member = CpuSet KernelArguments::*;
   const auto check = [&](const char* name, Member member, const CpuSet& wrong, Severity severity,

@@ -83,9 +83,10 @@ class Cgroup {
       report_change("partition", kPartition, kMember, wanted_partition_);
       return;
     }
-    write(kPartition, kMember, kMember);
-    if (claims) {
-      write(kExclusive, *claimed, *claimed);
+    if ((!error && write(kPartition, kMember, kMember)) ||
+        (claims && write(kExclusive, *claimed, *claimed))) {
+      fail_with("It can be neither a partition nor an ordinary cpuset again.");
+      return;
     }
     report("no-partition", fmt::format("It stays an ordinary cpuset; the kernel said: {}.",
                                        error ? error.message() : now));

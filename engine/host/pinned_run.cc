@@ -92,6 +92,7 @@ struct PinnedRun::Session {
 
   void enforce_shared(const RunOptions& options) {
     std::vector<Target> targets;
+    targets.reserve(options.shared_cgroups.size());
     for (const Path& cgroup : options.shared_cgroups) {
       targets.push_back({cgroup});
     }
@@ -112,7 +113,8 @@ struct PinnedRun::Session {
     std::vector<RunTag> gone;
     std::vector<RunTag> suspects;
     for (const RunTag tag : std::set(tags.begin(), tags.end())) {
-      if (!leases.is_held(known[tag] = leases.read(tag))) {
+      known[tag] = leases.read(tag);
+      if (!leases.is_held(known[tag])) {
         (tag == ended ? gone : suspects).push_back(tag);
       }
     }

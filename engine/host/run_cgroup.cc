@@ -4,6 +4,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "engine/base/error.h"
 #include "engine/checkpoint/disk.h"
 
@@ -34,7 +36,7 @@ bool remove_tree(const Path& cgroup) {
     remove_tree(child);
   }
   // A partition that is only removed gives its CPUs back some time later.
-  write_kernel_file(cgroup / "cpuset.cpus.partition", "member");
+  std::ignore = write_kernel_file(cgroup / "cpuset.cpus.partition", "member");
   return rmdir(cgroup.c_str()) == 0 || errno == ENOENT;
 }
 
@@ -71,7 +73,7 @@ bool remove_cgroup(const Path& cgroup) {
   }
   // Left on, the controller would keep the parent from having ordinary children.
   if (was_threaded && subdirectories(cgroup.parent_path()).empty()) {
-    write_kernel_file(cgroup.parent_path() / "cgroup.subtree_control", "-cpuset");
+    std::ignore = write_kernel_file(cgroup.parent_path() / "cgroup.subtree_control", "-cpuset");
   }
   return true;
 }

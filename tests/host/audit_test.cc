@@ -155,6 +155,11 @@ TEST_P(KubeletAudit, FindsDriftInEitherDirection) {
               ::testing::UnorderedElementsAre("cgroup " + at(shared), "cgroup " + at(pinned)));
 }
 
+TEST_P(KubeletAudit, FindsPodsOnTheKernelsIsolatedCpus) {
+  put(root / "sys/devices/system/cpu/isolated", "7");
+  EXPECT_THAT(findings(true), ElementsAre("task 12"));
+}
+
 TEST_P(KubeletAudit, TellsAPodsContainersApartByTheirLogs) {
   const Path sidecar = container(GetParam().pinned_pod, "33", "1,5");
   put(pinned / "cpuset.cpus", "0,2-4,6-7");

@@ -10,9 +10,9 @@ using ::testing::HasSubstr;
 class EnforceAbi : public FakeNode {
  protected:
   EnforceAbi() {
-    constexpr std::string_view kMachine = "core:8 pu:1";
+    const std::string machine = "core:8 pu:1";
     const corepin_options options{.size = sizeof options,
-                                  .topology_text = {kMachine.data(), kMachine.size()}};
+                                  .topology_text = {machine.data(), machine.size()}};
     EXPECT_EQ(corepin_open(&options, &engine, &error), COREPIN_OK);
     const std::uint64_t cpus = 0x30;
     const corepin_request request{.size = sizeof request, .exact = {&cpus, 1}};

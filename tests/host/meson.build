@@ -6,5 +6,6 @@ test('host', executable(
 test(
   'run, enforce and audit', find_program('python3'),
   args: [files('commands_test.py'), corepin_command],
+  suite: 'native',
   timeout: 120,
 )
