@@ -7,6 +7,7 @@ unoptimized = ['optimization=0']
 
 subdir('abi')
 subdir('cpuset')
+subdir('ledger')
 subdir('install')
 subdir('scenarios')
 subdir('checkpoint')

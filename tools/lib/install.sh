@@ -14,7 +14,7 @@ BUILD_LIBRARIES=(
   libxxhash-dev libyaml-dev rapidjson-dev
 )
 BUILD_PACKAGES=(g++ meson ninja-build pkg-config "${BUILD_LIBRARIES[@]}")
-TEST_PACKAGES=(ccache libbenchmark-dev libgmock-dev libgtest-dev python3-dev)
+TEST_PACKAGES=(ccache libbenchmark-dev libgmock-dev libgtest-dev python3-dev relacy-dev)
 
 GO_MINIMUM=1.26
 GO_FETCHED=1.27.3

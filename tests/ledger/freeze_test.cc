@@ -1,0 +1,248 @@
+// Callers frozen at every atomic step. Nothing here is left to a scheduler: what the others do
+// meanwhile runs inside the frozen caller's own atomic operation.
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <memory>
+
+#include "tests/ledger/small_ledger.h"
+
+namespace corepin::testing {
+namespace {
+
+using Action = std::function<void()>;
+
+// Counts the steps of the innermost caller.
+class Freezer {
+ public:
+  // Runs `call`, with `meanwhile` ahead of its step number `step`. False if it has no such step.
+  static bool run(const Action& call, unsigned step, const Action& meanwhile) {
+    Freezer freezer(step, meanwhile);
+    Freezer* const outer = std::exchange(innermost, &freezer);
+    call();
+    innermost = outer;
+    return freezer.taken_ > step;
+  }
+
+  static void step() {
+    Freezer* const self = innermost;
+    if (self == nullptr) {
+      return;
+    }
+    if (self->taken_ == kEndless) {
+      ADD_FAILURE() << "a caller is waiting for one that is frozen";
+      std::abort();
+    }
+    if (self->taken_++ == self->step_) {
+      run(self->meanwhile_, kEndless, {});
+    }
+  }
+
+ private:
+  static constexpr unsigned kEndless = 1'000'000;
+
+  Freezer(unsigned step, const Action& meanwhile) : step_(step), meanwhile_(meanwhile) {}
+
+  static inline Freezer* innermost = nullptr;
+  const unsigned step_;
+  const Action& meanwhile_;
+  unsigned taken_ = 0;
+};
+
+struct Stepped {
+  template <class T>
+  class Atomic {
+   public:
+    T load(std::memory_order) const { return Freezer::step(), value_; }
+    void store(T value, std::memory_order) { Freezer::step(), value_ = value; }
+    bool compare_exchange_strong(T& expected, T desired, std::memory_order) {
+      Freezer::step();
+      const bool same = std::exchange(expected, value_) == value_;
+      value_ = same ? desired : value_;
+      return same;
+    }
+
+   private:
+    T value_{};
+  };
+
+  // On the heap and no longer than asked, so that ASan sees a torn index that is out of range.
+  template <class T>
+  class Array {
+   public:
+    Array(std::size_t size, bool) : cells_(std::make_unique<Atomic<T>[]>(size)) {}
+    Atomic<T>* data() const { return cells_.get(); }
+
+   private:
+    std::unique_ptr<Atomic<T>[]> cells_;
+  };
+
+  static void fence(std::memory_order) {}
+  static unsigned thread_hash() { return 0; }
+  static void pause() { Freezer::step(); }
+  static unsigned pauses_per_microsecond() { return 1; }
+};
+
+using Small = SmallLedger<Stepped>;
+using Victim = std::function<void(Small&)>;
+
+constexpr unsigned kPinned = 3;  // a step of a cut by which it has set its pin
+
+void churn(Small& ledger, unsigned calls) {
+  for (unsigned call = 0; call < calls; ++call) {
+    const unsigned name = call % Small::kNames;
+    ASSERT_TRUE(call % 4 == 1 ? ledger.erase(name) : ledger.put(name));
+  }
+}
+
+void fill(Small& ledger) {
+  for (unsigned name = 0; name < Small::kNames; ++name) {
+    ASSERT_TRUE(ledger.put(name));
+  }
+}
+
+// Calls check(step) with 0, 1, 2 and so on, for as long as it says that there was such a step.
+void at_every_step(const std::function<bool(unsigned)>& check) {
+  unsigned step = 0;
+  while (!::testing::Test::HasFailure() && check(step)) {
+    ++step;
+  }
+  EXPECT_GT(step, 5U);
+}
+
+// From one rival call, which leaves the victim's view half right, to enough to reuse every entry.
+void freeze_everywhere(const Victim& victim) {
+  for (unsigned buckets = 1; buckets <= Small::kNames; ++buckets) {
+    for (const unsigned rivals : {0, 1, 2, 3, 5, 40}) {
+      at_every_step([&](unsigned step) {
+        SCOPED_TRACE(::testing::Message()
+                     << buckets << " buckets, " << rivals << " rivals, step " << step);
+        Small ledger(2, buckets);
+        churn(ledger, 5);
+        const bool frozen = Freezer::run([&] { victim(ledger); }, step,
+                                         [&] {
+                                           churn(ledger, rivals);
+                                           ledger.cut();
+                                         });
+        churn(ledger, 3);
+        EXPECT_STREQ(ledger.flaw(), nullptr);
+        return frozen;
+      });
+    }
+  }
+}
+
+TEST(FreezeTest, AFrozenInsertionStopsNobody) {
+  freeze_everywhere([](Small& ledger) { EXPECT_TRUE(ledger.erase(2) && ledger.put(2)); });
+}
+
+TEST(FreezeTest, AFrozenReplacementStopsNobody) {
+  freeze_everywhere([](Small& ledger) { EXPECT_TRUE(ledger.put(1)); });
+}
+
+TEST(FreezeTest, AFrozenRemovalStopsNobody) {
+  freeze_everywhere([](Small& ledger) { EXPECT_TRUE(ledger.erase(0)); });
+}
+
+TEST(FreezeTest, AFrozenLookUpStopsNobody) {
+  freeze_everywhere([](Small& ledger) { EXPECT_TRUE(ledger.look_up(2)); });
+}
+
+TEST(FreezeTest, AFrozenCutStopsNobody) {
+  freeze_everywhere([](Small& ledger) { ledger.cut(); });
+}
+
+// The outer cut has the pin, so only each entry's kBorn protects the inner one.
+TEST(FreezeTest, ACutIsWholeWithoutThePin) {
+  for (const unsigned rivals : {1, 2, 3, 5, 40}) {
+    at_every_step([&](unsigned step) {
+      Small ledger(2, 2);
+      const auto cut = [&] { ledger.cut(); };
+      bool frozen = false;
+      Freezer::run(cut, kPinned, [&] {
+        churn(ledger, 9);
+        frozen = Freezer::run(cut, step, [&] { churn(ledger, rivals); });
+      });
+      EXPECT_STREQ(ledger.flaw(), nullptr) << rivals << " rivals, step " << step;
+      return frozen;
+    });
+  }
+}
+
+// Freezes `callers` more inside one another, each at `step` of a replacement, and then acts.
+bool pile_up(Small& ledger, unsigned callers, unsigned step, const Action& action) {
+  if (callers == 0) {
+    action();
+    return true;
+  }
+  return Freezer::run([&] { ledger.put(callers % Small::kNames); }, step,
+                      [&] { pile_up(ledger, callers - 1, step, action); });
+}
+
+TEST(FreezeTest, NobodyIsBusyWithinMaxCallersEvenBesideAFrozenCut) {
+  constexpr unsigned kCallers = 12;
+  for (unsigned buckets = 1; buckets <= Small::kNames; ++buckets) {
+    at_every_step([&](unsigned step) {
+      Small ledger(kCallers, buckets);
+      fill(ledger);
+      bool frozen = false;
+      Freezer::run(
+          [&] { ledger.cut(); }, kPinned,
+          [&] { frozen = pile_up(ledger, kCallers - 1, step, [&] { churn(ledger, 60); }); });
+      EXPECT_STREQ(ledger.flaw(), nullptr);
+      return frozen;
+    });
+  }
+}
+
+TEST(FreezeTest, BusyPastMaxCallersHasNoEffectAndPasses) {
+  unsigned busy = 0;
+  at_every_step([&](unsigned step) {
+    Small ledger(2, 2);
+    fill(ledger);
+    const auto crowd = static_cast<unsigned>(ledger.shape().entries());
+    // More frozen callers than entries: as soon as one is turned away, so is the next.
+    std::function<bool(unsigned)> add = [&](unsigned callers) {
+      const Word before = ledger.version();
+      if (!ledger.put(0)) {
+        ++busy;
+        EXPECT_GE(callers, ledger.shape().max_callers);
+        EXPECT_EQ(ledger.version(), before);
+        EXPECT_TRUE(ledger.look_up(0));
+        ledger.cut();
+        return true;
+      }
+      return callers == crowd ||
+             Freezer::run([&] { ledger.put(1); }, step, [&] { add(callers + 1); });
+    };
+    const bool frozen = add(0);
+    churn(ledger, 2 * crowd);
+    EXPECT_STREQ(ledger.flaw(), nullptr);
+    return frozen;
+  });
+  EXPECT_GT(busy, 0U);
+}
+
+// The wait that a starved caller asks of the others ends with its call, or else after one wait.
+TEST(FreezeTest, AStarvedCallerThatFreezesIsWaitedForOnce) {
+  WaitBoard<Stepped> board;
+  const auto is_held_up = [&] {
+    return Freezer::run([&] { Backoff(board).before_attempt(); }, 100, [] {});
+  };
+  const auto starve = [](Backoff<Stepped>& backoff) {
+    for (unsigned loss = 0; loss < 20; ++loss) {
+      backoff.lost();
+    }
+  };
+  {
+    Backoff starved(board);
+    starve(starved);
+    EXPECT_TRUE(is_held_up());
+    EXPECT_FALSE(is_held_up());
+    starve(starved);
+  }
+  EXPECT_FALSE(is_held_up());
+}
+
+}  // namespace
+}  // namespace corepin::testing

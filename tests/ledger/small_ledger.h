@@ -1,0 +1,185 @@
+// The real ledger, transactions and cuts over any Env, at a size where entries are reused at once.
+//
+// Calls note all that they read. A version's contents follow from the changes before it, so
+// flaw() can tell whether anybody acted on something that the ledger never held.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "engine/ledger/cut.h"
+
+namespace corepin::testing {
+
+template <class Env>
+class SmallLedger {
+ public:
+  static constexpr unsigned kNames = 3;
+
+  // The names fall into `buckets` buckets: from 1 to kNames.
+  SmallLedger(unsigned max_callers, unsigned buckets)
+      : ledger_({.set_words = 1,
+                 .max_records = kNames,
+                 .max_callers = max_callers,
+                 .buckets = kBuckets,
+                 .bucket_room = kNames,
+                 .near_words = 2,
+                 .far_words = kLongestBody,
+                 .lanes = 1,
+                 .pin_slack = 1,
+                 .seed = seed_for(buckets)},
+                &kAllCpus, 0) {}
+
+  const LedgerShape& shape() const { return ledger_.shape(); }
+  Word version() const { return ledger_.root().version(); }
+
+  // Each makes one call, and returns false if turned away. put() gives a name the lowest free CPU,
+  // in place of any that it has.
+  bool put(unsigned name) { return call(Verb::kPut, name); }
+  bool erase(unsigned name) { return call(Verb::kErase, name); }
+  bool look_up(unsigned name) { return call(Verb::kLookUp, name); }
+
+  void cut() {
+    const BasicCut<Env> cut(ledger_);
+    Note note{.verb = Verb::kCut, .version = cut.version(), .state = {.free = cut.free()[0]}};
+    cut.for_each([&](std::string_view text, const RecordHead& head, const Word* body) {
+      const auto name = std::ranges::find(kTexts, text) - kTexts.begin();
+      if (name == kNames || note.state.records[name].held != 0) {
+        note.state.free = 0;  // which no version has
+        return;
+      }
+      Record& record = note.state.records[name];
+      record = {*head.held, head.charge, head.generation};
+      std::copy_n(body, kBodyWords[name], record.body.begin());
+      note.state.charged += head.charge;
+    });
+    notes_.push_back(note);
+  }
+
+  // Null if all is well. No call may be in flight.
+  const char* flaw() {
+    cut();
+    std::ranges::sort(notes_, {}, [](const Note& note) { return note.version * 2 + note.changed; });
+    State state;
+    Word version = 0;
+    for (const Note& note : notes_) {
+      if (note.version != version) {
+        return "a version was made twice, or by nobody";
+      }
+      if (note.verb == Verb::kCut ? note.state != state : note.state != state.about(note.name)) {
+        return note.verb == Verb::kCut ? "a cut is torn" : "a call accepted a torn view";
+      }
+      if (note.changed) {
+        ++version;
+        state.set(note.name,
+                  note.verb == Verb::kPut ? record_for(note.name, state.free, version) : Record{});
+      }
+    }
+    return nullptr;
+  }
+
+ private:
+  static constexpr unsigned kBuckets = 4;
+  static constexpr Word kAllCpus = 0xFF;
+  static constexpr unsigned kLongestBody = 8;  // runs into the far words
+  static constexpr std::array<std::string_view, kNames> kTexts = {"a", "b", "longer-name"};
+  static constexpr std::array<unsigned, kNames> kBodyWords = {1, 2, kLongestBody};
+
+  enum class Verb : std::uint8_t { kPut, kErase, kLookUp, kCut };
+
+  struct Record {
+    Word held = 0;  // 0 if there is no record
+    std::int64_t charge = 0;
+    Word generation = 0;
+    std::array<Word, kLongestBody> body{};
+    bool operator==(const Record&) const = default;
+  };
+
+  struct State {
+    Word free = kAllCpus;
+    std::int64_t charged = 0;
+    std::array<Record, kNames> records{};
+    bool operator==(const State&) const = default;
+
+    void set(unsigned name, const Record& record) {
+      free = (free | records[name].held) & ~record.held;
+      charged += record.charge - records[name].charge;
+      records[name] = record;
+    }
+    State about(unsigned name) const {
+      State part{free, charged};
+      part.records[name] = records[name];
+      return part;
+    }
+  };
+
+  struct Note {
+    Verb verb;
+    unsigned name = 0;
+    bool changed = false;
+    Word version = 0;  // the one read
+    State state;
+  };
+
+  static std::uint64_t seed_for(unsigned buckets) {
+    for (std::uint64_t seed = 0;; ++seed) {
+      Word used = 0;
+      for (const std::string_view text : kTexts) {
+        used |= bit(Key(text, seed).hash() % kBuckets);
+      }
+      if (count_bits(used) == buckets) {
+        return seed;
+      }
+    }
+  }
+
+  static Record record_for(unsigned name, Word free, Word version) {
+    Record record{lowest_bits(free, 1), static_cast<std::int64_t>(version), version};
+    for (unsigned word = 0; word < kBodyWords[name]; ++word) {
+      record.body[word] = version * kLongestBody + word;
+    }
+    return record;
+  }
+
+  bool call(Verb verb, unsigned name) {
+    BasicTransaction<Env> transaction(ledger_, kTexts[name]);
+    for (;;) {
+      Note note{verb, name};
+      State& seen = note.state;
+      transaction.read([&] { seen.charged = transaction.read_free(&seen.free); });
+      note.version = transaction.version();
+      if (transaction.found()) {
+        Record& record = seen.records[name];
+        record.charge = transaction.read_charge();
+        record.generation = transaction.read_generation();
+        transaction.read_held(&record.held);
+        transaction.read_body(record.body.data());
+        if (!transaction.confirm()) {
+          continue;
+        }
+      }
+      note.changed = verb == Verb::kPut || (verb == Verb::kErase && transaction.found());
+      const Commit commit = !note.changed        ? Commit::kDone
+                            : verb == Verb::kPut ? put(transaction, name, seen.free)
+                                                 : transaction.erase();
+      if (commit != Commit::kLost) {
+        note.changed = note.changed && commit == Commit::kDone;
+        notes_.push_back(note);
+        return commit == Commit::kDone;
+      }
+    }
+  }
+
+  static Commit put(BasicTransaction<Env>& transaction, unsigned name, Word free) {
+    const Record record = record_for(name, free, transaction.version() + 1);
+    return transaction.put({&record.held, record.charge, record.generation}, [&](auto write) {
+      std::for_each_n(record.body.begin(), kBodyWords[name], write);
+    });
+  }
+
+  BasicLedger<Env> ledger_;
+  // Not atomic: an Env runs one caller at a time, and switches only inside its own operations.
+  std::vector<Note> notes_;
+};
+
+}  // namespace corepin::testing
