@@ -39,7 +39,7 @@ unsigned number_in(std::string_view text, unsigned last_cpu) {
 // One item of a list: "3", "2-N", "all", or "8-15:2/4" for the first two of every four.
 void insert_item(CpuSet& cpus, std::string_view item, unsigned last_cpu) {
   const auto parts = split(item, ':');
-  const bool all = parts[0].size() == 3 && strncasecmp(parts[0].data(), "all", 3) == 0;
+  const bool all = strcasecmp(std::string(parts[0]).c_str(), "all") == 0;
   const auto ends = split(all ? "0-N" : parts[0], '-');
   const auto pattern = split(parts.size() > 1 ? parts[1] : "1/1", '/');
   if (parts.size() > ends.size() || ends.size() > 2 || pattern.size() != 2) {
