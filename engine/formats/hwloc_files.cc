@@ -29,7 +29,8 @@ void screen_objects(std::string_view xml) {
     }
     const auto line = [&] { return std::ranges::count(xml.substr(0, at), '\n') + 1; };
     const auto has = [&](std::string_view text) { return tag.find(text) != kNowhere; };
-    if ((depth += has("/>") ? 0 : 1) > kMaxDepth) {
+    depth += has("/>") ? 0 : 1;
+    if (depth > kMaxDepth) {
       fail(ErrorKind::kLimit, "line {}: nested deeper than the limit of {} levels", line(),
            kMaxDepth);
     }
@@ -61,18 +62,20 @@ std::uint64_t screen_description(std::string_view description) {
       invalid("a memory-side cache cannot be a level of a description");
     }
     const bool is_count = (brackets == 0 && before == ':') || (starts_level && is_digit(rest[0]));
-    if (!is_count && !(in_indexes && (before == '=' || before == ','))) {
+    const bool is_index = in_indexes && (before == '=' || before == ',');
+    if (!is_count && !is_index) {
       continue;
     }
     const std::string_view word = rest.substr(0, rest.find_first_of(" ,()[*"));
     const auto number = parse_integer<std::uint32_t>(word);
-    if (!is_count) {
-      if (rest[0] <= '9' && number.value_or(kCpuIdLimit) >= kCpuIdLimit) {
-        fail(ErrorKind::kLimit, "the index '{:.40}' is not from 0 to {}", word, kCpuIdLimit - 1);
-      }
-    } else if (!number || word.starts_with('0')) {
+    if (is_index && rest[0] <= '9' && number.value_or(kCpuIdLimit) >= kCpuIdLimit) {
+      fail(ErrorKind::kLimit, "the index '{:.40}' is not from 0 to {}", word, kCpuIdLimit - 1);
+    }
+    if (is_count && (!number || word.starts_with('0'))) {
       invalid("'{:.40}' is not a count, as in package:2 core:8 pu:2", word);
-    } else if ((threads *= *number) > kMaxCpus) {
+    }
+    threads *= is_count ? *number : 1;
+    if (threads > kMaxCpus) {
       fail(ErrorKind::kLimit, "describes more than the limit of {} CPUs", kMaxCpus);
     }
   }
@@ -83,7 +86,12 @@ std::uint64_t screen_description(std::string_view description) {
 
 Machine read_hwloc_xml(std::string_view text) {
   screen_objects(text);
-  const std::string xml(text);
+  // Without its libxml2 plugin, hwloc knows only one kind of line end.
+  std::string xml(text);
+  if (xml.find('\n') == kNowhere) {
+    std::ranges::replace(xml, '\r', '\n');
+  }
+  std::erase(xml, '\r');
   const auto size = static_cast<int>(xml.size() + 1);
   HwlocTopology topology;
   std::optional<Machine> machine;

@@ -191,7 +191,8 @@ void WorkloadReader::read_controller(Value object, std::string_view kind, Type t
   const Value metadata = object["metadata"].required();
   const std::string name = name_of(metadata);
   const std::int64_t replicas = type == Type::kDeleted ? 0 : replicas_of(object, kind);
-  if ((replicas_ += replicas) > kMaxReplicas) {
+  replicas_ += replicas;
+  if (replicas_ > kMaxReplicas) {
     fail(ErrorKind::kLimit, "{}: brings the workload past the limit of {} replicas",
          object["spec"].place(), kMaxReplicas);
   }

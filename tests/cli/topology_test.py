@@ -45,7 +45,8 @@ class TopologyTest(CommandTest):
         )
         loud = self.corepin("topology", "-", stdin=out_of_order, HWLOC_HIDE_ERRORS="0")
         self.assertIn("hwloc", loud.stderr)
-        self.assertEqual(self.corepin("topology", "-", stdin=out_of_order).stderr, "")
+        windows = out_of_order.replace("\n", "\r\n").replace("><", ">\r\n<")
+        self.assertEqual(self.corepin("topology", "-", stdin=windows, HWLOC_LIBXML="0").stderr, "")
 
     def test_the_live_machine_is_whole_inside_an_affinity_mask(self):
         everywhere = os.sched_getaffinity(0)

@@ -35,7 +35,7 @@ h3 { font-size: 1rem; margin: 1.4rem 0 .5rem; } h4 { margin: 0 0 .4rem; } p { ma
 .unused { opacity: .45; }
 .scroll { overflow-x: auto; } table { border-collapse: collapse; font-size: .9rem; }
 th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; border-bottom: 1px solid var(--line);
-  overflow-wrap: normal; }
+  white-space: nowrap; } td:last-child { white-space: normal; overflow-wrap: normal; }
 th { font-size: .75rem; color: var(--faint); }
 .rejection { border-left: 3px solid var(--bad); padding-left: .75rem; margin: .6rem 0; }
 )css";

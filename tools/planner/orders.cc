@@ -14,12 +14,12 @@ class Shuffler {
  public:
   Shuffler(const NodeStart& start, const Script& script, unsigned seed) : seed_(seed) {
     std::unordered_set<std::string_view> seen;
-    for (auto arrival = script.rbegin(); arrival != script.rend(); ++arrival) {
-      const auto* event = std::get_if<const Event*>(&*arrival);
+    for (const Arrival& arrival : Script(script.rbegin(), script.rend())) {
+      const auto* event = std::get_if<const Event*>(&arrival);
       const bool departs = event != nullptr && (*event)->ends_pod();
-      if (seen.insert(name_of(*arrival)).second &&
+      if (seen.insert(name_of(arrival)).second &&
           !(departs && start.snapshot.allocations.empty())) {
-        (departs ? departures_ : arrivals_).push_back(*arrival);
+        (departs ? departures_ : arrivals_).push_back(arrival);
       }
     }
   }
