@@ -21,10 +21,6 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'cpp',
 )
-if cpp.get_id() == 'clang' and cpp.version().version_compare('>=18')
-  # Newer Clang names some of fmt's templates differently from the GCC that built the library.
-  add_project_arguments('-fclang-abi-compat=17', language: 'cpp')
-endif
 
 # A missing library is reported with the Debian package that provides it.
 libraries = {}

@@ -2,6 +2,10 @@
 #pragma once
 
 #include <fmt/core.h>
+#ifdef __clang__
+// Clang and the GCC that built libfmt name format_to_n's worker differently; this defines it here.
+#include <fmt/format.h>
+#endif
 
 #include <algorithm>
 #include <string_view>
