@@ -1,0 +1,109 @@
+// The readers of users' text. What they accept is then used, as a caller would use it.
+#include "engine/formats/config_reader.h"
+#include "engine/formats/quantity.h"
+#include "engine/formats/topology_reader.h"
+#include "engine/formats/workload.h"
+#include "engine/host/kernel_arguments.h"
+#include "engine/ledger/allocator.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/machines.h"
+
+namespace corepin::fuzz {
+namespace {
+
+constexpr Limits kSmall{.max_pods = 16, .max_callers = 2, .prefault = Limits::Prefault::kNone};
+
+Machine two_sockets() { return testing::make_machine({.sockets = 2, .nodes = 4, .cores = 16}); }
+
+// Asks for more and more CPUs under whatever policy the input makes.
+void allocate_under(const Machine& machine, const std::optional<Config>& config) {
+  const auto policy = unless_refused([&] { return std::make_unique<Policy>(machine, config); });
+  if (!policy) {
+    return;
+  }
+  Allocator allocator(**policy, kSmall);
+  SlotSet free = (*policy)->exclusive();
+  for (const unsigned count : {1U, 2U, 3U, 4U, 7U, 12U, 40U}) {
+    Grant grant;
+    Refusal why;
+    if (allocator.allocate(std::to_string(count), {.count = count}, grant, {}, &why).ok() &&
+        grant.pool == Pool::kExclusive) {
+      require(grant.cpus.size() == count, "the count is the one asked for");
+      require((grant.cpus & free) == grant.cpus, "only free CPUs are granted");
+      free -= grant.cpus;
+    }
+  }
+  require(!allocator.snapshot().shared.empty(), "the shared pool is never empty");
+}
+
+}  // namespace
+
+void cpu_text(std::string_view input) {
+  for (const auto parse : {parse_cpu_list, parse_cpu_mask}) {
+    if (const auto cpus = unless_refused([&] { return parse(input); })) {
+      require(parse_cpu_list(to_cpu_list(*cpus)) == *cpus, "a printed list reads back");
+      require(parse_cpu_mask(to_cpu_mask(*cpus)) == *cpus, "a printed mask reads back");
+    }
+  }
+}
+
+void quantity(std::string_view input) {
+  const auto milli = unless_refused([&] { return parse_millicores(input); });
+  const auto whole = unless_refused([&] { return parse_bytes(input); });
+  if (milli && whole) {
+    require(*milli >= 0 && *whole == (*milli + 999) / 1000, "both units round the same number up");
+  }
+  if (const auto count = unless_refused([&] { return parse_cpu_count(input); })) {
+    require(milli == std::int64_t{*count} * 1000, "a count is a whole number of CPUs");
+  }
+  unless_refused([&] { return parse_microseconds(input); });
+}
+
+void kernel_arguments(std::string_view input) {
+  constexpr unsigned kLastCpu = 99;
+  const KernelArguments arguments = parse_kernel_command_line(input, kLastCpu).arguments;
+  for (const CpuSet& cpus : {arguments.isolated, arguments.no_managed_irqs, arguments.nohz_full,
+                             arguments.rcu_nocbs, arguments.irq_affinity}) {
+    require(cpus.empty() || cpus.last() <= kLastCpu, "the kernel knows no CPU past its last");
+  }
+}
+
+void topology(std::string_view input) {
+  if (const auto machine = unless_refused([&] { return read_machine(input, "input"); })) {
+    allocate_under(*machine, std::nullopt);
+    allocate_under(*machine, Config{.cpu_policy = "static",
+                                    .cpu_options = {{"full-pcpus-only", "true"}},
+                                    .reserved_milli = 1000,
+                                    .topology_policy = "best-effort"});
+  }
+}
+
+void config(std::string_view input) {
+  if (const auto read = unless_refused([&] { return read_config(input, "input"); })) {
+    allocate_under(two_sockets(), *read);
+  }
+}
+
+void workload(std::string_view input) {
+  const auto events = unless_refused([&] { return read_events(input, "input"); });
+  if (!events) {
+    return;
+  }
+  static const Policy policy(
+      two_sockets(),
+      testing::static_config("0,16", {{"isolated-cpus", "6-7,22-23"}}, "restricted"));
+  Allocator allocator(policy, kSmall);
+  for (const Event& event : std::span(*events).first(std::min<std::size_t>(events->size(), 64))) {
+    Refusal why;
+    if (event.ends_pod()) {
+      allocator.release(event.pod.name);
+    } else {
+      const auto check = [](const PodPlacement& pod) {
+        require(!pod.shared.empty(), "the shared pool is never empty");
+      };
+      allocator.admit(event.pod.spec(), check, {}, &why);
+    }
+  }
+}
+
+}  // namespace corepin::fuzz

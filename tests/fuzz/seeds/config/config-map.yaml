@@ -1,0 +1,6 @@
+kind: ConfigMap
+data:
+  kubelet: |
+    kind: KubeletConfiguration
+    cpuManagerPolicy: static
+    reservedSystemCPUs: "1"
