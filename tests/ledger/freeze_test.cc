@@ -175,12 +175,14 @@ bool pile_up(Small& ledger, unsigned callers, unsigned step, const Action& actio
     action();
     return true;
   }
-  return Freezer::run([&] { ledger.put(callers % Small::kNames); }, step,
+  // A removal leaves a head with no record, so the next commit there unlinks two entries.
+  EXPECT_TRUE(ledger.put(0) && ledger.erase(0));
+  return Freezer::run([&] { EXPECT_TRUE(ledger.put(1)); }, step,
                       [&] { pile_up(ledger, callers - 1, step, action); });
 }
 
 TEST(FreezeTest, NobodyIsBusyWithinMaxCallersEvenBesideAFrozenCut) {
-  constexpr unsigned kCallers = 12;
+  constexpr unsigned kCallers = 24;
   for (unsigned buckets = 1; buckets <= Small::kNames; ++buckets) {
     at_every_step([&](unsigned step) {
       Small ledger(kCallers, buckets);
@@ -193,6 +195,18 @@ TEST(FreezeTest, NobodyIsBusyWithinMaxCallersEvenBesideAFrozenCut) {
       return frozen;
     });
   }
+}
+
+TEST(FreezeTest, ACallThatFindsItsWorkDoneGivesItsEntryBack) {
+  Small ledger(2, 1);
+  const auto erase = [&] { EXPECT_TRUE(ledger.erase(0)); };
+  for (unsigned round = 0; round < 2; ++round) {
+    at_every_step([&](unsigned step) {
+      EXPECT_TRUE(ledger.put(0));
+      return Freezer::run(erase, step, erase);
+    });
+  }
+  EXPECT_STREQ(ledger.flaw(), nullptr);
 }
 
 TEST(FreezeTest, BusyPastMaxCallersHasNoEffectAndPasses) {
