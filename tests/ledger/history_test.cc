@@ -77,7 +77,7 @@ TEST_F(HistoryTest, CallsFromManyThreadsAreLinearizable) {
     ASSERT_EQ(flaw(history), "") << "seed " << seed;
     for (const Event& event : history) {
       // Some other call began and ended inside this one.
-      overlaps += event.ended - event.began > 2 * kThreads ? 1 : 0;
+      overlaps += event.ended - event.began > std::uint64_t{2} * kThreads ? 1 : 0;
       statuses.insert(event.answer.status);
       if (event.answer.status == Status::kOk) {
         succeeded.insert(event.call.verb);

@@ -53,7 +53,7 @@ std::string with_distances(const char* synthetic) {
 }
 
 struct Node {
-  std::string_view topology = kSmall;
+  std::string topology = kSmall;
   std::string cpu_options;
   std::string topology_manager = "topologyManagerPolicy: none";
   const char* state_dir = nullptr;
@@ -194,7 +194,7 @@ TEST(WatchdogTest, CatchesEachOffence) {
   EXPECT_EQ(offence_of([] {}), "");
   EXPECT_EQ(offence_of([] { getppid(); }), "system call " + std::to_string(SYS_getppid));
   EXPECT_EQ(offence_of([] { std::mutex().lock(); }), "lock");
-  EXPECT_EQ(offence_of([] { const std::string text(100, 'x'); }), "allocation");
+  EXPECT_EQ(offence_of([] { static const std::string text(100, 'x'); }), "allocation");
   // Inside the library too.
   EXPECT_EQ(offence_of([] {
               corepin_manifests* manifests = nullptr;

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 constexpr unsigned kWorkers = 10;
 constexpr unsigned kFrozenForGood = 2;  // of the workers
 constexpr unsigned kMostFrozenBriefly = 3;
-constexpr unsigned kOwnNames = 4;  // for each worker; the next few are everybody's
+constexpr unsigned kOwnNames = 4;  // for each worker; the last few are everybody's
 constexpr unsigned kCommonNames = 4;
 constexpr unsigned kBatch = 256;
 // As tight as they can be, so that a ledger that leaks entries soon answers BUSY.
@@ -107,7 +107,7 @@ class Worker {
     const unsigned pick = random_() % (kOwnNames + 1);
     const bool own = pick < kOwnNames;
     const Call call = random_call(
-        random_, own ? index_ * kOwnNames + pick : kWorkers * kOwnNames + random_() % kCommonNames);
+        random_, own ? index_ * kOwnNames + pick : kNames - 1 - random_() % kCommonNames);
     const bool may_free = call.verb == Verb::kRelease || call.verb == Verb::kReleaseContainer ||
                           call.verb == Verb::kResize;
     Word kept = model_.held_by(call.name);
