@@ -19,5 +19,6 @@ step clang-format clang-format-19 --dry-run --Werror "${c_files[@]}"
 step shellcheck shellcheck --external-sources "${shell_files[@]}"
 step 'ruff format' ruff format --diff --no-cache "${python_files[@]}"
 step 'ruff check' ruff check --no-cache "${python_files[@]}"
+export MYPYPATH=bindings/python # a benchmark imports the package
 step mypy mypy --strict --scripts-are-modules --cache-dir "$BUILD/mypy" "${typed_files[@]}"
 step 'layer order' python3 tools/lib/layers.py engine
