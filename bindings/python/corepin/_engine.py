@@ -127,9 +127,11 @@ class Engine(_native.Engine):
         """The Topology Manager's hints for the pod, or for the container at an index."""
         return self._hints(_one_pod(pod), index, limit)
 
-    def export_kubelet(self, path: StrPath, *, mark: bool = False) -> list[Finding]:
+    def export_kubelet(
+        self, path: StrPath, *, mark: bool = False, wait: bool = True
+    ) -> list[Finding]:
         """Writes a cpu_manager_state that a stock kubelet accepts, and names what it leaves out."""
-        return self._export_kubelet(os.fsencode(path), mark)
+        return self._export_kubelet(os.fsencode(path), mark, wait)
 
     def enforce(
         self,

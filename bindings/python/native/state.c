@@ -153,11 +153,15 @@ PyObject* import_kubelet(PyObject* Py_UNUSED(module), PyObject* args) {
 PyObject* engine_export_kubelet(Engine* self, PyObject* args) {
   const char* path = NULL;
   int mark = 0;
+  int wait = 1;
+  if (!PyArg_ParseTuple(args, "O&pp", to_path, &path, &mark, &wait)) {
+    return NULL;
+  }
+  const uint32_t flags = (mark ? COREPIN_EXPORT_MARK : 0) | change_flags(0, wait, 0);
   corepin_report* report = NULL;
   Call call;
-  if (!PyArg_ParseTuple(args, "O&p", to_path, &path, &mark) || !begin(&call, self, true) ||
-      !end(&call, corepin_export_kubelet(call.handle, path, mark ? COREPIN_EXPORT_MARK : 0, &report,
-                                         &call.error))) {
+  if (!begin(&call, self, true) ||
+      !end(&call, corepin_export_kubelet(call.handle, path, flags, &report, &call.error))) {
     return NULL;
   }
   return from_report(report);

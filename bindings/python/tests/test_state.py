@@ -24,7 +24,10 @@ def test_assignments_go_to_kubelet_and_back(engine, node, tmp_path):
     resources = corepin.Resources(cpu_limit=2000, memory_limit=1)
     engine.admit(corepin.Pod("uid-1", [corepin.Container("l1", resources)]))
     path = tmp_path / "cpu_manager_state"
+    engine.export_kubelet(path, mark=True, wait=False)
+    marked = json.loads(path.read_text())
     assert engine.export_kubelet(path) == []
+    assert json.loads(path.read_text()).keys() < marked.keys()
     assert json.loads(path.read_text())["entries"] == {"uid-1": {"l1": "1,9"}}
 
     arguments = node | {"state_dir": tmp_path / "state"}

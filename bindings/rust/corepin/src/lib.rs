@@ -34,7 +34,7 @@ pub use options::Options;
 pub use placement::{Admission, Hint, Hints, Placement};
 pub use pod::{Container, Pod, Resources, read_pods};
 pub use request::{Admit, Release, Request, Resize};
-pub use state::{ContainerId, Entry, Finding, Import, Snapshot, read_state, verify_state};
+pub use state::{ContainerId, Entry, Export, Finding, Import, Snapshot, read_state, verify_state};
 pub use values::{Cgroup, Pool, Qos, Reason, Role, Set, Storage};
 
 use corepin_sys as sys;

@@ -69,6 +69,15 @@ pub struct Import {
     pub container_ids: Vec<ContainerId>,
 }
 
+/// The options of [`Engine::export_kubelet`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Export {
+    /// Let an import with [`Import::if_newer`] know the file for a copy.
+    pub mark: bool,
+    /// Do not sync the directory: after a power cut the file is whole, but may be an earlier one.
+    pub no_wait: bool,
+}
+
 /// # Safety
 /// `call` passes both pointers to a function of the library, and returns its status.
 pub(crate) unsafe fn take_report(
@@ -179,10 +188,10 @@ impl Engine {
     }
 
     /// Writes a `cpu_manager_state` that a stock kubelet accepts, and names what it leaves out.
-    /// With `mark`, an import with [`Import::if_newer`] knows the file for a copy.
-    pub fn export_kubelet(&self, path: impl AsRef<Path>, mark: bool) -> Result<Vec<Finding>> {
+    pub fn export_kubelet(&self, path: impl AsRef<Path>, how: Export) -> Result<Vec<Finding>> {
         let path = ffi::path(path.as_ref())?;
-        let flags = flag(mark, sys::COREPIN_EXPORT_MARK);
+        let flags =
+            flag(how.mark, sys::COREPIN_EXPORT_MARK) | flag(how.no_wait, sys::COREPIN_NO_WAIT);
         // SAFETY: the engine is open, and the path outlives the call.
         unsafe {
             take_report(|out, error| {

@@ -181,7 +181,7 @@ fn assignments_go_to_kubelet_and_back() -> Result<()> {
     let (file, state) = (scratch.join("cpu_manager_state"), scratch.join("state"));
     let engine = node().open()?;
     engine.admit(&pod())?;
-    assert_eq!(engine.export_kubelet(&file, false)?, []);
+    assert_eq!(engine.export_kubelet(&file, Export::default())?, []);
 
     assert_eq!(
         read_state(&*scratch).unwrap_err().kind(),
