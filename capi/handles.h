@@ -57,13 +57,18 @@ inline corepin_status status_after(const corepin_engine& engine, const Outcome& 
                       : report(error, outcome.status, why, engine.policy->topology().node_count());
 }
 
+inline corepin_status wait_if_due(corepin_engine& engine, std::uint64_t version,
+                                  std::uint32_t flags, corepin_error* error) noexcept {
+  const bool due = engine.store != nullptr && (flags & (COREPIN_NO_WAIT | COREPIN_DRY_RUN)) == 0;
+  return due ? corepin_wait_durable(&engine, version, 0, error) : COREPIN_OK;
+}
+
 // The status of a call that may change the engine, once what it made or saw is on disk. A repeat or
 // a second release waits too, or its caller could act on another's change that is then lost.
 inline corepin_status settle(corepin_engine& engine, const Outcome& outcome, std::uint32_t flags,
                              const Refusal& why, corepin_error* error) noexcept {
-  if (engine.store != nullptr && (flags & (COREPIN_NO_WAIT | COREPIN_DRY_RUN)) == 0 &&
-      (outcome.ok() || outcome.status == Status::kNotFound)) {
-    COREPIN_TRY(corepin_wait_durable(&engine, outcome.version, 0, error));
+  if (outcome.ok() || outcome.status == Status::kNotFound) {
+    COREPIN_TRY(wait_if_due(engine, outcome.version, flags, error));
   }
   return status_after(engine, outcome, why, error);
 }

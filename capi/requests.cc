@@ -1,17 +1,25 @@
 // The calls that take a name: allocate, resize, release and look up.
 #include "capi/handles.h"
+#include "engine/ledger/quick_calls.h"
 
 using namespace corepin;
 using namespace corepin::capi;
 
 namespace {
 
+void write_grant(const Topology& topology, const Grant& granted, const Outcome& outcome,
+                 corepin_grant& out) {
+  out.pool = static_cast<std::uint32_t>(granted.pool);
+  out.generation = granted.generation;
+  out.version = outcome.version;
+  out.changed = outcome.changed ? 1 : 0;
+  out.count = write_cpus(topology, granted.cpus, out.cpus);
+}
+
 // Checks the arguments that every call for a grant has, makes the call, and fills the grant in.
 template <class Call>
-[[gnu::always_inline]] inline corepin_status with_grant(const corepin_engine* engine,
-                                                        corepin_text name, corepin_grant* grant,
-                                                        corepin_error* error, Outcome& outcome,
-                                                        Call call) {
+corepin_status with_grant(const corepin_engine* engine, corepin_text name, corepin_grant* grant,
+                          corepin_error* error, Outcome& outcome, Call call) {
   COREPIN_TRY(check_engine(engine, error));
   COREPIN_TRY(check_text(name, "name", error));
   const Topology& topology = engine->allocator->policy().topology();
@@ -23,11 +31,7 @@ template <class Call>
   Grant granted;
   outcome = call(granted);
   if (outcome.ok() && out) {
-    out->pool = static_cast<std::uint32_t>(granted.pool);
-    out->generation = granted.generation;
-    out->version = outcome.version;
-    out->changed = outcome.changed ? 1 : 0;
-    out->count = write_cpus(topology, granted.cpus, out->cpus);
+    write_grant(topology, granted, outcome, *out);
   }
   return COREPIN_OK;
 }
@@ -52,9 +56,8 @@ struct Particulars {
 };
 
 template <class Call>
-[[gnu::always_inline]] inline corepin_status release(corepin_engine* engine, corepin_text name,
-                                                     std::uint32_t flags, std::uint64_t* version,
-                                                     corepin_error* error, Call call) {
+corepin_status release(corepin_engine* engine, corepin_text name, std::uint32_t flags,
+                       std::uint64_t* version, corepin_error* error, Call call) {
   COREPIN_TRY(check_engine(engine, error));
   COREPIN_TRY(check_text(name, "name", error));
   COREPIN_TRY(check_flags(flags, COREPIN_NO_WAIT, error));
@@ -66,11 +69,9 @@ template <class Call>
   return settle(*engine, outcome, flags, why, error);
 }
 
-}  // namespace
-
-corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
-                                const corepin_request* request, corepin_grant* grant,
-                                corepin_error* error) {
+[[gnu::noinline]] corepin_status allocate_in_full(corepin_engine* engine, corepin_text name,
+                                                  const corepin_request* request,
+                                                  corepin_grant* grant, corepin_error* error) {
   Sized<const corepin_request> asked;
   COREPIN_TRY(asked.open(request, "request", error));
   const std::uint32_t flags = asked->flags;
@@ -93,6 +94,46 @@ corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
                                        error != nullptr ? &why : nullptr);
   }));
   return settle(*engine, outcome, flags, why, error);
+}
+
+[[gnu::noinline]] corepin_status release_in_full(corepin_engine* engine, corepin_text name,
+                                                 std::uint64_t generation, std::uint32_t flags,
+                                                 std::uint64_t* version, corepin_error* error) {
+  return release(engine, name, flags, version, error, [&](Refusal* why) {
+    return engine->allocator->release(view_of(name), generation, why);
+  });
+}
+
+// Whether a call has nothing about it that needs a closer look.
+bool is_usual(const corepin_engine* engine, corepin_text name, std::uint32_t flags) {
+  return engine != nullptr && !is_inherited(*engine) && name.data != nullptr &&
+         (flags & ~COREPIN_NO_WAIT) == 0;
+}
+
+bool is_usual(const corepin_request& request, const corepin_grant& grant,
+              const Topology& topology) {
+  return request.size == sizeof request && grant.size == sizeof grant &&
+         (request.nodes | request.node_counts_length | request.exact.word_count |
+          request.within.word_count) == 0 &&
+         grant.cpus.words != nullptr && grant.cpus.word_count >= topology.cpu_words();
+}
+
+}  // namespace
+
+[[gnu::flatten]] corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
+                                                 const corepin_request* request,
+                                                 corepin_grant* grant, corepin_error* error) {
+  if (engine != nullptr && request != nullptr && grant != nullptr &&
+      is_usual(*request, *grant, engine->policy->topology()) &&
+      is_usual(engine, name, request->flags)) [[likely]] {
+    Grant granted;
+    if (const auto version =
+            engine->allocator->try_allocate(view_of(name), request->count, granted)) [[likely]] {
+      write_grant(engine->policy->topology(), granted, {Status::kOk, true, version}, *grant);
+      return wait_if_due(*engine, version, request->flags, error);
+    }
+  }
+  return allocate_in_full(engine, name, request, grant, error);
 }
 
 corepin_status corepin_resize(corepin_engine* engine, corepin_text name, corepin_text container,
@@ -121,11 +162,18 @@ corepin_status corepin_find(const corepin_engine* engine, corepin_text name, cor
   return status_after(*engine, outcome, why, error);
 }
 
-corepin_status corepin_release(corepin_engine* engine, corepin_text name, uint64_t generation,
-                               uint32_t flags, uint64_t* version, corepin_error* error) {
-  return release(engine, name, flags, version, error, [&](Refusal* why) {
-    return engine->allocator->release(view_of(name), generation, why);
-  });
+[[gnu::flatten]] corepin_status corepin_release(corepin_engine* engine, corepin_text name,
+                                                uint64_t generation, uint32_t flags,
+                                                uint64_t* version, corepin_error* error) {
+  if (is_usual(engine, name, flags)) [[likely]] {
+    if (const auto made = engine->allocator->try_release(view_of(name), generation)) [[likely]] {
+      if (version != nullptr) {
+        *version = made;
+      }
+      return wait_if_due(*engine, made, flags, error);
+    }
+  }
+  return release_in_full(engine, name, generation, flags, version, error);
 }
 
 corepin_status corepin_release_container(corepin_engine* engine, corepin_text pod,

@@ -63,8 +63,8 @@ class alignas(kCacheLine) BitSet {
   unsigned width() const { return width_; }
   std::span<const Word> words() const { return {words_, width_}; }
   // Unchecked: `index` is below width().
-  Word word(unsigned index) const { return words_[index]; }
-  Word& word(unsigned index) { return words_[index]; }
+  Word word(std::size_t index) const { return words_[index]; }
+  Word& word(std::size_t index) { return words_[index]; }
 
   bool contains(unsigned member) const {
     return member / kWordBits < width_ && (words_[member / kWordBits] & mask_of(member)) != 0;

@@ -167,12 +167,12 @@ void Allocator::restore(const Allocation& allocation, std::uint64_t generation) 
 
   Transaction transaction(*ledger_, allocation.name, 0);
   Usage usage;
-  read_with_usage(transaction, topology.width(), usage);
+  transaction.read([&] { read_usage_of(transaction, usage); });
   const SlotSet held = holding.held(topology.width());
   if (transaction.found() || !usage.free.includes(held)) {
     invalid("its name or one of its CPUs is held twice");
   }
-  if (put_holding(transaction, holding, held) != Commit::kDone) {
+  if (put_holding(transaction, holding, topology.width()) != Commit::kDone) {
     fail(ErrorKind::kLimit, "there are more allocations than max_pods, {}", limits_.max_pods);
   }
 }
@@ -196,7 +196,7 @@ Snapshot Allocator::snapshot() const {
   snapshot.allocations.reserve(cut.size());
   std::vector<Seat> seats;
   cut.for_each([&](std::string_view name, const RecordHead& head, const Word* body) {
-    seats.resize(RecordCodec::seat_count(body));
+    seats.resize(RecordCodec::seat_count(head, body));
     const Holding holding = RecordCodec(topology.width()).decode(head, body, seats.data());
     snapshot.allocations.push_back(allocation_of(topology, name, holding));
   });

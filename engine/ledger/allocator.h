@@ -110,6 +110,11 @@ class Allocator {
   Outcome release_container(std::string_view name, std::string_view container,
                             std::uint64_t generation = 0, Refusal* why = nullptr);
 
+  // A first attempt at allocate() for a plain count, and at release(), defined in quick_calls.h.
+  // Each returns the version that it made, or 0 if the full call is needed.
+  std::uint64_t try_allocate(std::string_view name, unsigned count, Grant& grant) noexcept;
+  std::uint64_t try_release(std::string_view name, std::uint64_t generation) noexcept;
+
   // A named request's CPUs, all that a pod holds, or with `container` one container's.
   Outcome find(std::string_view name, std::string_view container, Grant& grant,
                Refusal* why = nullptr) const;

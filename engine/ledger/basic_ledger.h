@@ -24,18 +24,21 @@ struct Root {
   Word word;
 };
 
-// An entry's kCounts word.
+// An entry's kCounts word. A change adds and subtracts its units.
 struct Counts {
-  std::uint16_t records;      // in the ledger
-  std::uint16_t listed;       // in this entry's bucket
-  std::uint16_t name_length;  // 0 if the entry has no record
-  std::uint16_t body_words;
-};
+  static constexpr Word kRecord = bit(0);
+  static constexpr Word kListed = bit(16);
+  static constexpr Word kExtraBlock = bit(32);
+  static constexpr Word kNameByte = bit(39);
+  static constexpr Word kBodyWord = bit(48);
 
-// A bucket's list has an item for each record: some bits of its name's hash, and its entry.
-struct ListItem {
-  std::uint16_t entry;
-  std::uint16_t tag;
+  unsigned records() const { return word % kListed; }                     // in the ledger
+  unsigned listed() const { return word % kExtraBlock / kListed; }        // in this entry's bucket
+  unsigned blocks() const { return word % kNameByte / kExtraBlock + 1; }  // of that bucket's list
+  unsigned name_length() const { return word % kBodyWord / kNameByte; }   // 0: no record
+  unsigned body_words() const { return word / kBodyWord; }
+
+  Word word;
 };
 
 template <class Env>
@@ -50,7 +53,7 @@ class BasicLedger {
     Cell* const first = pool_.cells(0);
     for (unsigned bucket = 0; bucket < shape.buckets; ++bucket) {
       store(pool_.cells(bucket)[Pool::kMark], Pool::kHeld);
-      set_head(first, bucket, bucket);
+      Indices::set(first + Pool::kHeads, bucket, bucket);
     }
     for (unsigned word = 0; word < shape.set_words; ++word) {
       store(first[pool_.free_at() + word], free[word]);
@@ -81,11 +84,9 @@ class BasicLedger {
   template <class Record, class Head>
   void for_each_entry(Root root, Record record, Head head) const {
     for (unsigned bucket = 0; bucket < shape().buckets; ++bucket) {
-      const unsigned list = head_of(pool_.cells(root.entry()), bucket);
-      const unsigned listed = counts_of(pool_.cells(list)).listed;
-      for (unsigned index = 0; index < listed; ++index) {
-        record(item_at(pool_.items(list), index).entry);
-      }
+      const unsigned list = Indices::get(pool_.cells(root.entry()) + Pool::kHeads, bucket);
+      const Cell* const cell = pool_.cells(list);
+      BucketList::for_each(cell + pool_.list_at(), counts_of(cell).blocks(), record);
       head(list);
     }
   }
@@ -98,24 +99,7 @@ class BasicLedger {
 
   static Word load(const Cell& cell) { return cell.load(std::memory_order_relaxed); }
   static void store(Cell& cell, Word word) { cell.store(word, std::memory_order_relaxed); }
-  static Counts counts_of(const Cell* entry) {
-    return std::bit_cast<Counts>(load(entry[Pool::kCounts]));
-  }
-  static ListItem item_at(const typename Pool::Item* list, unsigned index) {
-    return std::bit_cast<ListItem>(list[index].load(std::memory_order_relaxed));
-  }
-  static unsigned head_shift(unsigned bucket) {
-    return bucket % Pool::kHeadsAWord * Root::kEntryBits;
-  }
-  static unsigned head_of(const Cell* entry, unsigned bucket) {
-    return static_cast<std::uint16_t>(load(entry[Pool::kHeads + bucket / Pool::kHeadsAWord]) >>
-                                      head_shift(bucket));
-  }
-  static void set_head(Cell* entry, unsigned bucket, unsigned head) {
-    Cell& heads = entry[Pool::kHeads + bucket / Pool::kHeadsAWord];
-    const Word others = load(heads) & ~(bits_below(Root::kEntryBits) << head_shift(bucket));
-    store(heads, others | Word{head} << head_shift(bucket));
-  }
+  static Counts counts_of(const Cell* entry) { return {load(entry[Pool::kCounts])}; }
   void read_set(const Cell* cells, Word* set) const {
     for (unsigned word = 0, words = shape().set_words; word < words; ++word) {
       set[word] = load(cells[word]);

@@ -15,6 +15,12 @@ Outcome failed_commit(Commit commit, const LedgerShape& shape, Word version, Ref
   return {Status::kLimit, false, version};
 }
 
+Commit put_holding(Transaction& transaction, const Holding& holding, unsigned width) {
+  const SlotSet held = holding.held(width);
+  return transaction.put({held.words().data(), holding.charged_milli, holding.generation},
+                         [&](auto write) { RecordCodec(width).encode(holding, write); });
+}
+
 Attempt write_back(Ledger& ledger, Transaction& transaction, const Holding& holding, bool dry_run,
                    Refusal* why) {
   const Word version = transaction.version();
@@ -22,10 +28,9 @@ Attempt write_back(Ledger& ledger, Transaction& transaction, const Holding& hold
     return transaction.has_room() ? Outcome{Status::kOk, false, version}
                                   : failed_commit(Commit::kFull, ledger.shape(), version, why);
   }
-  const Commit commit =
-      std::ranges::any_of(holding.seats, &Seat::booked)
-          ? put_holding(transaction, holding, holding.held(ledger.shape().set_words))
-          : transaction.erase();
+  const Commit commit = std::ranges::any_of(holding.seats, &Seat::booked)
+                            ? put_holding(transaction, holding, ledger.shape().set_words)
+                            : transaction.erase();
   return attempt_of(commit, ledger, version, why);
 }
 

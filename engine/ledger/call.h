@@ -28,8 +28,8 @@ inline std::uint64_t generation_at(std::uint64_t epoch, std::uint64_t version) {
   return epoch << (kWordBits - Root::kEntryBits) | version;
 }
 
-inline void read_with_usage(Transaction& transaction, unsigned width, Usage& usage) {
-  transaction.read([&] { usage.requested_milli = transaction.read_free(usage.free.fill(width)); });
+inline void read_usage_of(const Transaction& transaction, Usage& usage) {
+  usage.requested_milli = transaction.read_free(usage.free.fill(transaction.set_words()));
 }
 
 // Calls `work` with what the name holds at the version just read: a Holding with no seats if
@@ -42,13 +42,14 @@ Attempt with_holding(Transaction& transaction, unsigned width, Work work) {
   }
   return with_scratch<Word>(width + transaction.body_words(), [&](Word* held) -> Attempt {
     Word* const body = held + width;
-    const RecordHead head{held, transaction.read_charge(), transaction.read_generation()};
+    const RecordHead head{held, transaction.read_charge(), transaction.read_generation(),
+                          transaction.body_words()};
     transaction.read_held(held);
     transaction.read_body(body);
     if (!transaction.confirm()) {
       return std::nullopt;
     }
-    return with_scratch<Seat>(RecordCodec::seat_count(body), [&](Seat* seats) -> Attempt {
+    return with_scratch<Seat>(RecordCodec::seat_count(head, body), [&](Seat* seats) -> Attempt {
       Holding holding = RecordCodec(width).decode(head, body, seats);
       return work(holding);
     });
@@ -65,7 +66,7 @@ Outcome transact(Ledger& ledger, std::string_view name, Refusal* why, Work work)
   Transaction transaction(ledger, name);
   Usage usage;
   for (;;) {
-    read_with_usage(transaction, width, usage);
+    transaction.read([&] { read_usage_of(transaction, usage); });
     if (const Attempt attempt = with_holding(transaction, width, [&](Holding& holding) -> Attempt {
           return work(transaction, usage, holding);
         })) {
@@ -84,14 +85,10 @@ inline Attempt attempt_of(Commit commit, const Ledger& ledger, Word version, Ref
   return commit == Commit::kLost ? Attempt() : failed_commit(commit, ledger.shape(), version, why);
 }
 
-// Makes `holding`, whose CPUs are `held`, the name's record.
-[[gnu::always_inline]] inline Commit put_holding(Transaction& transaction, const Holding& holding,
-                                                 const SlotSet& held) {
-  return transaction.put({held.words().data(), holding.charged_milli, holding.generation},
-                         [&](auto write) { RecordCodec(held.width()).encode(holding, write); });
-}
+// Makes `holding` the name's record.
+Commit put_holding(Transaction& transaction, const Holding& holding, unsigned width);
 
-// The same for the calls that are not tuned to the nanosecond; a holding with no booked seat goes.
+// The same as an attempt at a call. A holding with no booked seat is erased.
 Attempt write_back(Ledger& ledger, Transaction& transaction, const Holding& holding, bool dry_run,
                    Refusal* why);
 

@@ -46,9 +46,9 @@ class BasicCut {
     for (const Record& record : records_) {
       const Word* const held = words_.data() + record.offset;
       const Word* const name = held + free_.size();
-      visit(std::string_view(reinterpret_cast<const char*>(name), record.counts.name_length),
-            RecordHead{held, record.charge, record.generation},
-            name + Key::words_for(record.counts.name_length));
+      visit(std::string_view(reinterpret_cast<const char*>(name), record.counts.name_length()),
+            RecordHead{held, record.charge, record.generation, record.counts.body_words()},
+            name + Key::words_for(record.counts.name_length()));
     }
   }
 
@@ -84,8 +84,8 @@ class BasicCut {
     const Record& record = records_.emplace_back(Record{
         Ledger::counts_of(cell), static_cast<std::int64_t>(Ledger::load(cell[Pool::kCharge])),
         Ledger::load(cell[Pool::kGeneration]), words_.size()});
-    words_.resize(record.offset + free_.size() + Key::words_for(record.counts.name_length) +
-                  record.counts.body_words);
+    words_.resize(record.offset + free_.size() + Key::words_for(record.counts.name_length()) +
+                  record.counts.body_words());
     ledger_.read_set(cell + pool.held_at(), &words_[record.offset]);
     typename Pool::Cursor cursor(pool, entry, 0);
     for (std::size_t word = record.offset + free_.size(); word < words_.size(); ++word) {

@@ -8,9 +8,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <optional>
 
-#include "engine/base/bits.h"
+#include "engine/ledger/bucket_list.h"
 
 namespace corepin {
 
@@ -39,10 +38,9 @@ template <class Env>
 class EntryPool {
  public:
   using Cell = typename Env::template Atomic<Word>;
-  using Item = typename Env::template Atomic<std::uint32_t>;
-  using HintCell = typename Env::template Atomic<std::uint16_t>;
 
-  // The fixed words of an entry. The bucket heads, free set, held set, name and body follow.
+  // The fixed words of an entry. The bucket heads, free set, held set, bucket list, name and body
+  // follow.
   enum Field : unsigned {
     kMark,  // kHeld, or the version that retired it
     kBorn,  // the version that published it; never falls
@@ -52,36 +50,34 @@ class EntryPool {
     kGeneration,
     kHeads,
   };
-  static constexpr unsigned kHeadsAWord = 4;
   static constexpr Word kHeld = ~Word{0};
   static constexpr Word kNoPin = ~Word{0};
+  static constexpr unsigned kNoEntry = ~0U;
 
   struct Claim {
-    unsigned entry;
-    Word not_before;  // the least that its kBorn may become
+    unsigned entry = kNoEntry;
+    Word not_before = 0;  // the least that its kBorn may become
   };
 
   explicit EntryPool(const LedgerShape& shape)
-      : free_at_(kHeads + shape.buckets / kHeadsAWord),
+      : free_at_(kHeads + shape.buckets / Indices::kAWord),
         held_at_(free_at_ + shape.set_words),
-        name_at_(held_at_ + shape.set_words),
+        list_at_(held_at_ + shape.set_words),
+        name_at_(list_at_ + BucketList::words_for(shape.bucket_room)),
         stride_(divide_up(name_at_ + shape.near_words, kLineWords) * kLineWords),
         size_(static_cast<unsigned>(shape.entries())),
         shape_(shape),
         near_(std::size_t{size_} * stride_, shape.page_in_near),
-        items_(std::size_t{size_} * shape.bucket_room, shape.page_in_near),
         far_(std::size_t{size_} * shape.far_words, shape.page_in_far),
         hints_(std::size_t{shape.lanes} * kLaneCells, shape.page_in_near) {
     pin_.store(kNoPin, std::memory_order_relaxed);
   }
 
   const LedgerShape& shape() const { return shape_; }
-  Cell* cells(unsigned entry) const { return near_.data() + std::size_t{entry} * stride_; }
-  Item* items(unsigned entry) const {
-    return items_.data() + std::size_t{entry} * shape_.bucket_room;
-  }
+  Cell* cells(unsigned entry) const { return near_.data() + entry * stride_; }
   unsigned free_at() const { return free_at_; }
   unsigned held_at() const { return held_at_; }
+  unsigned list_at() const { return list_at_; }
   unsigned name_at() const { return name_at_; }
 
   // Walks an entry's name and body, which may run on into its far words.
@@ -112,30 +108,29 @@ class EntryPool {
   };
 
   // This thread's memory of which entries it retired last. It is advice, so all of it is relaxed.
-  HintCell* lane() const {
+  Cell* lane() const {
     return hints_.data() + std::size_t{Env::thread_hash() & (shape_.lanes - 1)} * kLaneCells;
   }
 
-  // Nothing if every entry was in use when it was looked at.
-  std::optional<Claim> claim(HintCell* lane) {
-    const Word pin = pin_.load(std::memory_order_relaxed);
-    const std::uint16_t top = lane[kTop].load(std::memory_order_relaxed) - 1;
+  // No entry if every one was in use when it was looked at.
+  Claim claim(Cell* lane) {
+    const Word top = lane[kTop].load(std::memory_order_relaxed) - 1;
     lane[kTop].store(top, std::memory_order_relaxed);
-    if (const auto claim = try_claim(lane[top % kRing].load(std::memory_order_relaxed), pin))
-        [[likely]] {
-      return claim;
-    }
-    return scan(lane, pin);
+    const Claim claim =
+        try_claim(static_cast<unsigned>(lane[top % kRing].load(std::memory_order_relaxed)));
+    return claim.entry != kNoEntry ? claim : scan(lane);
   }
 
-  // `version` is the one that unlinked the entry, or 0 if it was never published.
-  void retire(HintCell* lane, unsigned entry, Word version) {
+  // `version` is the one that unlinked the entry, or 0 if it was never published. Whether `really`
+  // holds is often a coin toss, so it picks where to write and is not branched on.
+  void retire(Cell* lane, unsigned entry, Word version, bool really = true) {
+    Cell* const targets[] = {lane + kIgnored, cells(entry) + kMark};
     // Release, paired with the acquire in try_claim(): whoever reuses this entry must already see
     // the root that unlinked it, or a reader could accept a torn view.
-    cells(entry)[kMark].store(version, std::memory_order_release);
-    const std::uint16_t top = lane[kTop].load(std::memory_order_relaxed);
-    lane[top % kRing].store(static_cast<std::uint16_t>(entry), std::memory_order_relaxed);
-    lane[kTop].store(top + 1, std::memory_order_relaxed);
+    targets[really]->store(version, std::memory_order_release);
+    const Word top = lane[kTop].load(std::memory_order_relaxed);
+    lane[top % kRing].store(entry, std::memory_order_relaxed);
+    lane[kTop].store(top + really, std::memory_order_relaxed);
   }
 
   // Asks that what versions `version` to `version + pin_slack` can reach be left alone. A pin only
@@ -152,45 +147,46 @@ class EntryPool {
 
  private:
   static constexpr unsigned kLineWords = kCacheLine / sizeof(Word);
-  enum Lane : unsigned { kRing = 32, kTop = kRing, kCursor, kLaneCells = 64 };
+  enum Lane : unsigned { kRing = 32, kTop = kRing, kCursor, kIgnored, kLaneCells = 48 };
 
-  std::optional<Claim> try_claim(unsigned entry, Word pin) {
+  Claim try_claim(unsigned entry) {
     Cell* const cell = cells(entry);
+    const Word pin = pin_.load(std::memory_order_relaxed);
     Word mark = cell[kMark].load(std::memory_order_relaxed);
     const bool in_use =
         mark == kHeld ||
         (mark > pin && cell[kBorn].load(std::memory_order_relaxed) <= pin + shape_.pin_slack);
-    if (in_use || !cell[kMark].compare_exchange_strong(mark, kHeld, std::memory_order_acquire)) {
-      return std::nullopt;
+    if (in_use || !cell[kMark].compare_exchange_strong(mark, kHeld, std::memory_order_acquire))
+        [[unlikely]] {
+      return {};
     }
-    return Claim{entry, std::max(mark, cell[kBorn].load(std::memory_order_relaxed))};
+    return {entry, std::max(mark, cell[kBorn].load(std::memory_order_relaxed))};
   }
 
-  [[gnu::noinline]] std::optional<Claim> scan(HintCell* lane, Word pin) {
+  [[gnu::noinline]] Claim scan(Cell* lane) {
     // Lanes start apart, so that threads do not race for the same entries.
-    const auto home =
-        static_cast<unsigned>((lane - hints_.data()) / kLaneCells * size_ / shape_.lanes);
-    const unsigned cursor = lane[kCursor].load(std::memory_order_relaxed);
+    const Word home = (lane - hints_.data()) / kLaneCells * size_ / shape_.lanes;
+    const Word cursor = lane[kCursor].load(std::memory_order_relaxed);
     for (unsigned step = 0; step < size_; ++step) {
-      if (const auto claim = try_claim((home + cursor + step) % size_, pin)) {
-        lane[kCursor].store(static_cast<std::uint16_t>((cursor + step + 1) % size_),
-                            std::memory_order_relaxed);
+      const Claim claim = try_claim(static_cast<unsigned>((home + cursor + step) % size_));
+      if (claim.entry != kNoEntry) {
+        lane[kCursor].store(cursor + step + 1, std::memory_order_relaxed);
         return claim;
       }
     }
-    return std::nullopt;
+    return {};
   }
 
   const unsigned free_at_;
   const unsigned held_at_;
+  const unsigned list_at_;
   const unsigned name_at_;
-  const unsigned stride_;
+  const std::size_t stride_;
   const unsigned size_;
   const LedgerShape shape_;
   typename Env::template Array<Word> near_;
-  typename Env::template Array<std::uint32_t> items_;
   typename Env::template Array<Word> far_;
-  typename Env::template Array<std::uint16_t> hints_;
+  typename Env::template Array<Word> hints_;
   // On its own line: every claim reads it, and a cut writes it.
   alignas(kCacheLine) Cell pin_;
 };

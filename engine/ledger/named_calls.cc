@@ -1,6 +1,5 @@
 // The Allocator's calls that take a name: allocate, release, look up and resize.
-#include "engine/ledger/call.h"
-#include "engine/policy/named_request.h"
+#include "engine/ledger/quick_calls.h"
 #include "engine/policy/resize.h"
 
 namespace corepin {
@@ -23,97 +22,49 @@ bool is_repeat(const Topology& topology, const Holding& holding, const Request& 
           (request.exact == nullptr || *request.exact == topology.to_cpus(SlotSet(seat.cpus))));
 }
 
-// A request, and everything that an attempt at it needs.
-struct Asking {
-  const Policy& policy;
-  Ledger& ledger;
-  std::uint64_t epoch;
-  std::string_view name;
-  const Request& request;
-  Grant& grant;
-  CallOptions options;
-  Refusal* why;
-
-  [[gnu::always_inline]] Attempt grant_new(Transaction& transaction, const Usage& usage,
-                                           unsigned count) const {
-    Verdict verdict;
-    if (!decide_request(policy, usage, request, count, grant.cpus, verdict)) [[unlikely]] {
-      return refused(transaction, usage, verdict);
-    }
-    const std::int64_t charge = charge_of(request.isolated, count);
-    grant.pool = request.isolated ? Pool::kIsolated : Pool::kExclusive;
-    grant.generation = generation_at(epoch, transaction.version() + 1);
-    Seat seat{.terms = {.pool = grant.pool, .count = count, .request_milli = charge},
-              .generation = grant.generation,
-              .cpus = grant.cpus.words()};
-    const Holding holding{.request_milli = charge,
-                          .charged_milli = charge,
-                          .generation = grant.generation,
-                          .seats = {&seat, 1}};
-    if (options.dry_run) [[unlikely]] {
-      return write_back(ledger, transaction, {}, true, why);
-    }
-    return attempt_of(put_holding(transaction, holding, grant.cpus), ledger, transaction.version(),
-                      why);
-  }
-
-  [[gnu::noinline]] Attempt repeat(Transaction& transaction, const Usage& usage) const {
-    return with_holding(transaction, usage.free.width(), [&](Holding& holding) -> Attempt {
-      if (!is_repeat(policy.topology(), holding, request)) {
-        Verdict verdict;
-        verdict.refuse(Cause::kNameConflict, {count_of(request), request.isolated},
-                       usage.free & policy.grantable(request.isolated));
-        return refused(transaction, usage, verdict);
-      }
-      Seat& seat = holding.seats.front();
-      if (options.renew) {
-        seat.generation = holding.generation = generation_at(epoch, transaction.version() + 1);
-      }
-      describe(policy, seat, usage.free, grant);
-      return options.renew ? write_back(ledger, transaction, holding, options.dry_run, why)
-                           : Outcome{Status::kOk, false, transaction.version()};
-    });
-  }
-
-  [[gnu::noinline]] Attempt refused(Transaction& transaction, const Usage& usage,
-                                    const Verdict& verdict) const {
-    const auto fits = [&](const Usage& empty) {
-      SlotSet taken;
-      Verdict ignored;
-      return decide_request(policy, empty, request, count_of(request), taken, ignored);
-    };
-    return refuse(policy, transaction, usage, verdict, name, fits, why);
-  }
-};
-
 }  // namespace
 
 Outcome Allocator::allocate(std::string_view name, const Request& request, Grant& grant,
                             CallOptions options, Refusal* why) {
-  if (!is_valid_name(name)) [[unlikely]] {
-    return outcome_of(check_name(name, why));
+  if (const Flaw flaw = check_request(policy_.topology(), request, why); flaw != Flaw::kNone) {
+    return outcome_of(flaw);
   }
-  unsigned count = request.count;
-  if (!is_plain_and_valid(request)) [[unlikely]] {
-    if (const Flaw flaw = check_request(policy_.topology(), request, why); flaw != Flaw::kNone) {
-      return outcome_of(flaw);
-    }
-    count = count_of(request);
-  }
-  const Asking asking{policy_, *ledger_, epoch_, name, request, grant, options, why};
-  Transaction transaction(*ledger_, name);
-  Usage usage;
-  for (;;) {
-    read_with_usage(transaction, ledger_->shape().set_words, usage);
-    if (const Attempt attempt = transaction.found() ? asking.repeat(transaction, usage)
-                                                    : asking.grant_new(transaction, usage, count)) {
-      return *attempt;
-    }
-  }
+  const auto fits = [&](const Usage& empty) {
+    SlotSet taken;
+    Verdict ignored;
+    return decide_request(policy_, empty, request, taken, ignored);
+  };
+  return transact(
+      *ledger_, name, why, [&](auto& transaction, auto& usage, Holding& holding) -> Attempt {
+        const Word version = transaction.version();
+        Verdict verdict;
+        if (holding.seats.empty()) {
+          if (!decide_request(policy_, usage, request, grant.cpus, verdict)) {
+            return refuse(policy_, transaction, usage, verdict, name, fits, why);
+          }
+          const Commit commit = put_grant(transaction, epoch_, request.isolated, count_of(request),
+                                          grant, options.dry_run);
+          return options.dry_run && commit == Commit::kDone
+                     ? Outcome{Status::kOk, false, version}
+                     : attempt_of(commit, *ledger_, version, why);
+        }
+        if (!is_repeat(policy_.topology(), holding, request)) {
+          verdict.refuse(Cause::kNameConflict, {count_of(request), request.isolated},
+                         usage.free & policy_.grantable(request.isolated));
+          return refuse(policy_, transaction, usage, verdict, name, fits, why);
+        }
+        Seat& seat = holding.seats.front();
+        if (options.renew) {
+          seat.generation = holding.generation = generation_at(epoch_, version + 1);
+        }
+        describe(policy_, seat, usage.free, grant);
+        return options.renew ? write_back(*ledger_, transaction, holding, options.dry_run, why)
+                             : Outcome{Status::kOk, false, version};
+      });
 }
 
 Outcome Allocator::release(std::string_view name, std::uint64_t generation, Refusal* why) {
-  if (!is_valid_name(name)) [[unlikely]] {
+  if (!is_valid_name(name)) {
     return outcome_of(check_name(name, why));
   }
   Transaction transaction(*ledger_, name);
@@ -122,7 +73,7 @@ Outcome Allocator::release(std::string_view name, std::uint64_t generation, Refu
     transaction.read([&] {
       stale = generation != 0 && transaction.found() && transaction.read_generation() != generation;
     });
-    if (!transaction.found() || stale) [[unlikely]] {
+    if (!transaction.found() || stale) {
       return not_found(transaction.version(), name, {}, stale, why);
     }
     if (const Attempt attempt =

@@ -4,7 +4,23 @@
 
 namespace corepin {
 
+Holding RecordCodec::decode_bare(const RecordHead& head, Seat* seat) const {
+  const std::span held(head.held, width_);
+  // Only isolated CPUs are free of charge.
+  const Need terms{.pool = head.charge == 0 ? Pool::kIsolated : Pool::kExclusive,
+                   .count = SlotSet(held).size(),
+                   .request_milli = head.charge};
+  std::construct_at(seat, Seat{.terms = terms, .generation = head.generation, .cpus = held});
+  return {.request_milli = head.charge,
+          .charged_milli = head.charge,
+          .generation = head.generation,
+          .seats = {seat, 1}};
+}
+
 Holding RecordCodec::decode(const RecordHead& head, const Word* body, Seat* seats) const {
+  if (head.body_words == 0) {
+    return decode_bare(head, seats);
+  }
   const auto next = [&](std::size_t words) {
     return std::span(std::exchange(body, body + words), words);
   };

@@ -2,6 +2,8 @@
 //
 //   Summary, request, limit, [the pod's own CPUs], then for each seat:
 //   SeatSummary, SeatAmounts, generation, name, [CPUs], [added slots]
+//
+// A named request as it was first granted has no body: the record's head says all there is.
 #pragma once
 
 #include "engine/ledger/transaction.h"
@@ -21,7 +23,7 @@ class RecordCodec {
 
   // Only booked seats are written.
   template <class Write>
-  [[gnu::always_inline]] void encode(const Holding& holding, Write write) const {
+  void encode(const Holding& holding, Write write) const {
     const auto seats = std::ranges::count_if(holding.seats, &Seat::booked);
     write(std::bit_cast<Word>(Summary{static_cast<std::uint32_t>(seats), holding.is_pod,
                                       holding.qos, holding.pod_level, !holding.own_cpus.empty()}));
@@ -35,7 +37,9 @@ class RecordCodec {
     }
   }
 
-  static unsigned seat_count(const Word* body) { return std::bit_cast<Summary>(*body).seats; }
+  static unsigned seat_count(const RecordHead& head, const Word* body) {
+    return head.body_words != 0 ? std::bit_cast<Summary>(*body).seats : 1;
+  }
 
   // The result borrows `head.held`, `body` and `seats`, which has room for seat_count().
   Holding decode(const RecordHead& head, const Word* body, Seat* seats) const;
@@ -71,8 +75,10 @@ class RecordCodec {
     std::uint32_t limit_milli;
   };
 
+  Holding decode_bare(const RecordHead& head, Seat* seat) const;
+
   template <class Write>
-  [[gnu::always_inline]] static void encode(const Seat& seat, bool alone, Write write) {
+  static void encode(const Seat& seat, bool alone, Write write) {
     const Cpus cpus = seat.cpus.empty() ? Cpus::kNone : alone ? Cpus::kHeld : Cpus::kFollow;
     write(std::bit_cast<Word>(SeatSummary{
         seat.terms.count, static_cast<std::uint32_t>(seat.name.size()),

@@ -28,6 +28,7 @@ struct RecordHead {
   const Word* held;
   std::int64_t charge;
   Word generation;
+  unsigned body_words = 0;  // when reading
 };
 
 template <class Env>
@@ -41,42 +42,43 @@ class BasicTransaction {
   // `step` is how far a commit moves the version: 0 while a new ledger is being filled.
   BasicTransaction(Ledger& ledger, std::string_view name, unsigned step = 1)
       : ledger_(ledger),
-        pool_(ledger.pool_),
+
         key_(name, ledger.shape().seed),
         backoff_(ledger.board_),
         step_(step) {}
   BasicTransaction(const BasicTransaction&) = delete;
   BasicTransaction& operator=(const BasicTransaction&) = delete;
   ~BasicTransaction() {
-    if (mine_ != kNone) [[unlikely]] {
-      pool_.retire(pool_.lane(), mine_, 0);
+    if (mine_.entry != Pool::kNoEntry) [[unlikely]] {
+      pool().retire(pool().lane(), mine_.entry, 0);
     }
   }
 
   // Looks the name up at the newest version; `also` reads whatever else is wanted of that version.
   template <class Also>
   void read(Also also) {
-    for (;; backoff_.lost()) {
-      backoff_.before_attempt();
-      root_ = ledger_.root();
-      look_up();
-      also();
-      if (ledger_.still_at(root_)) [[likely]] {
-        return;
-      }
+    while (!try_read(also)) {
     }
+  }
+  template <class Also>
+  bool try_read(Also also) {
+    backoff_.before_attempt();
+    root_ = ledger_.root();
+    look_up();
+    also();
+    return confirm();
   }
 
   // For read()'s `also`, or after it if confirm() follows.
   std::int64_t read_free(Word* free) const { return ledger_.read_free(root_, free); }
-  Word read_generation() const { return load(record()[Pool::kGeneration]); }
+  Word read_generation() const { return load(record_[Pool::kGeneration]); }
   std::int64_t read_charge() const {
-    return static_cast<std::int64_t>(load(record()[Pool::kCharge]));
+    return static_cast<std::int64_t>(load(record_[Pool::kCharge]));
   }
-  void read_held(Word* held) const { ledger_.read_set(record() + pool_.held_at(), held); }
+  void read_held(Word* held) const { ledger_.read_set(record_ + pool().held_at(), held); }
   void read_body(Word* body) const {
-    Cursor cursor(pool_, found_, Key::words_for(key_.length()));
-    for (unsigned word = 0; word < body_words_; ++word) {
+    Cursor cursor(pool(), found_, Key::words_for(key_.length()));
+    for (unsigned word = 0; word < body_words(); ++word) {
       body[word] = cursor.read();
     }
   }
@@ -84,11 +86,11 @@ class BasicTransaction {
   unsigned read_holder(unsigned slot, Word* name) const {
     unsigned length = 0;
     const auto check = [&](unsigned entry) {
-      const Cell* const cell = pool_.cells(entry);
-      if ((load(cell[pool_.held_at() + slot / kWordBits]) & bit(slot % kWordBits)) != 0) {
-        length = Ledger::counts_of(cell).name_length;
+      const Cell* const cell = pool().cells(entry);
+      if ((load(cell[pool().held_at() + slot / kWordBits]) & bit(slot % kWordBits)) != 0) {
+        length = Ledger::counts_of(cell).name_length();
         for (unsigned word = 0; word < Key::words_for(length); ++word) {
-          name[word] = load(cell[pool_.name_at() + word]);
+          name[word] = load(cell[pool().name_at() + word]);
         }
       }
     };
@@ -98,19 +100,20 @@ class BasicTransaction {
 
   // Whether what has been read since read() is sound. If not, start again.
   bool confirm() {
-    if (ledger_.still_at(root_)) {
+    if (ledger_.still_at(root_)) [[likely]] {
       return true;
     }
     backoff_.lost();
     return false;
   }
 
+  unsigned set_words() const { return shape().set_words; }
   Word version() const { return root_.version(); }
-  bool found() const { return found_ != kNone; }
+  bool found() const { return record_ != nullptr; }
   bool has_room() const {
-    return found() || (records_ < shape().max_records && list_.listed < shape().bucket_room);
+    return found() || (records_ < shape().max_records && list_.listed() < shape().bucket_room);
   }
-  unsigned body_words() const { return found() ? body_words_ : 0; }
+  unsigned body_words() const { return found() ? record_counts_.body_words() : 0; }
 
   // Gives the name this record, in place of any that it has. `write_body` is handed a function
   // to call with each word.
@@ -120,171 +123,163 @@ class BasicTransaction {
       return Commit::kFull;
     }
     return commit([&](Cell* mine, Counts& counts) {
-      Cell* const free = mine + pool_.free_at();
-      Cell* const held = mine + pool_.held_at();
-      for (unsigned word = 0, words = shape().set_words; word < words; ++word) {
-        store(free[word], load(free[word]) & ~head.held[word]);
-        store(held[word], head.held[word]);
-      }
-      store(mine[Pool::kRequested], load(mine[Pool::kRequested]) + head.charge);
+      write_free(mine, head.held, head.charge);
       store(mine[Pool::kCharge], head.charge);
       store(mine[Pool::kGeneration], head.generation);
-      Cell* name = mine + pool_.name_at();
+      Cell* name = mine + pool().name_at();
       key_.for_each_word([&](Word word) { store(*name++, word); });
-      Cursor cursor(pool_, mine_, Key::words_for(key_.length()));
+      counts.word += key_.length() * Counts::kNameByte;
+      Cursor cursor(pool(), mine_.entry, Key::words_for(key_.length()));
       write_body([&](Word word) {
         cursor.write(word);
-        ++counts.body_words;
+        counts.word += Counts::kBodyWord;
       });
 
-      const ListItem item{static_cast<std::uint16_t>(mine_), tag()};
-      pool_.items(mine_)[counts.listed++].store(std::bit_cast<std::uint32_t>(item),
-                                                std::memory_order_relaxed);
-      ++counts.records;
-      counts.name_length = static_cast<std::uint16_t>(key_.length());
+      Cell* const list = mine + pool().list_at();
+      unsigned place = found_at_;
+      if (!found()) {
+        place = BucketList::vacancy(list, counts.blocks());
+        // A list copied from a rewritten head may look full in spite of its count.
+        if (place >= shape().bucket_room) [[unlikely]] {
+          return;
+        }
+        if (place == counts.blocks() * BucketList::kBlock) [[unlikely]] {
+          BucketList::add_block(list, counts.blocks());
+          counts.word += Counts::kExtraBlock;
+        }
+        counts.word += Counts::kRecord + Counts::kListed;
+      }
+      BucketList::set(list, place, tag(), mine_.entry);
     });
   }
 
   // Removes the name's record, which was found.
   Commit erase() {
-    return commit([](Cell*, Counts&) {});
+    return commit([&](Cell* mine, Counts& counts) {
+      write_free(mine, nullptr, 0);
+      Cell* const list = mine + pool().list_at();
+      BucketList::clear(list, found_at_);
+      counts.word -= Counts::kRecord + Counts::kListed;
+      if (counts.blocks() > 1 && BucketList::is_empty(list, counts.blocks() - 1)) [[unlikely]] {
+        counts.word -= Counts::kExtraBlock;
+      }
+    });
   }
 
  private:
-  static constexpr unsigned kNone = ~0U;
-
   static Word load(const Cell& cell) { return Ledger::load(cell); }
   static void store(Cell& cell, Word word) { Ledger::store(cell, word); }
-  const LedgerShape& shape() const { return pool_.shape(); }
-  const Cell* record() const { return pool_.cells(found_); }
+  Pool& pool() const { return ledger_.pool_; }
+  const LedgerShape& shape() const { return pool().shape(); }
   unsigned bucket() const { return static_cast<unsigned>(key_.hash()) & (shape().buckets - 1); }
-  std::uint16_t tag() const { return static_cast<std::uint16_t>(key_.hash() >> 48U); }
+  Word tag() const { return BucketList::tag_of(key_.hash()); }
 
   void look_up() {
-    const Cell* const newest = pool_.cells(root_.entry());
-    records_ = Ledger::counts_of(newest).records;
-    head_ = Ledger::head_of(newest, bucket());
-    list_ = Ledger::counts_of(pool_.cells(head_));
-    found_ = kNone;
-    const auto* const items = pool_.items(head_);
-    for (unsigned index = 0; index < list_.listed; ++index) {
-      const ListItem item = Ledger::item_at(items, index);
-      if (item.tag == tag() && has_name(item.entry)) {
-        found_ = item.entry;
-        found_at_ = index;
-        return;
+    newest_ = pool().cells(root_.entry());
+    records_ = Ledger::counts_of(newest_).records();
+    head_ = Indices::get(newest_ + Pool::kHeads, bucket());
+    const Cell* const head = pool().cells(head_);
+    list_ = Ledger::counts_of(head);
+    record_ = nullptr;
+    const auto has_name = [&](unsigned place, unsigned entry) {
+      const Cell* const cell = pool().cells(entry);
+      record_counts_ = Ledger::counts_of(cell);
+      Word difference = record_counts_.name_length() ^ key_.length();
+      const Cell* name = cell + pool().name_at();
+      key_.for_each_word([&](Word word) { difference |= word ^ load(*name++); });
+      if (difference != 0) [[unlikely]] {
+        return false;
       }
-    }
-  }
-
-  bool has_name(unsigned entry) {
-    const Cell* const cell = pool_.cells(entry);
-    const Counts counts = Ledger::counts_of(cell);
-    body_words_ = counts.body_words;
-    Word difference = counts.name_length ^ key_.length();
-    const Cell* name = cell + pool_.name_at();
-    key_.for_each_word([&](Word word) { difference |= word ^ load(*name++); });
-    return difference == 0;
-  }
-
-  // Writes this version less the name's record. Nothing read here is checked: if any of it has
-  // been rewritten, the root has moved and the CAS fails.
-  Counts copy_without_record(Cell* mine) {
-    const Cell* const newest = pool_.cells(root_.entry());
-    const unsigned free_at = pool_.free_at();
-    const unsigned held_at = pool_.held_at();
-    for (unsigned word = Pool::kHeads; word < free_at; ++word) {
-      store(mine[word], load(newest[word]));
-    }
-    Ledger::set_head(mine, bucket(), mine_);
-    Word requested = load(newest[Pool::kRequested]);
-    Counts counts{records_, list_.listed, 0, 0};
-    const auto* const from = pool_.items(head_);
-    auto* const to = pool_.items(mine_);
-    const auto copy_item = [&](unsigned source, unsigned target) {
-      to[target].store(from[source].load(std::memory_order_relaxed), std::memory_order_relaxed);
+      record_ = cell;
+      found_ = entry;
+      found_at_ = place;
+      return true;
     };
-    for (unsigned index = 0; index < counts.listed; ++index) {
-      copy_item(index, index);
-    }
-    if (found()) {
-      const Cell* const held = record() + (held_at - free_at);
-      for (unsigned word = free_at; word < held_at; ++word) {
-        store(mine[word], load(newest[word]) | load(held[word]));
-      }
-      requested -= load(record()[Pool::kCharge]);
-      --counts.records;
-      copy_item(--counts.listed, found_at_);
-    } else {
-      for (unsigned word = free_at; word < held_at; ++word) {
-        store(mine[word], load(newest[word]));
-      }
-    }
-    store(mine[Pool::kRequested], requested);
-    return counts;
+    BucketList::find(head + pool().list_at(), list_.blocks(), tag(), has_name);
   }
 
-  template <class AddRecord>
-  Commit commit(AddRecord add_record) {
+  // Writes the free set and the total charge, with `held` (or null) in place of the old record's.
+  void write_free(Cell* mine, const Word* held, std::int64_t charge) const {
+    const std::size_t words = shape().set_words;
+    const Cell* const before = newest_ + pool().free_at();
+    const Cell* const released = found() ? record_ + pool().held_at() : nullptr;
+    Cell* const after = mine + pool().free_at();
+    for (std::size_t word = 0; word < words; ++word) {
+      Word free = load(before[word]) | (found() ? load(released[word]) : 0);
+      if (held != nullptr) {
+        free &= ~held[word];
+        store(after[words + word], held[word]);
+      }
+      store(after[word], free);
+    }
+    store(mine[Pool::kRequested],
+          load(newest_[Pool::kRequested]) + charge - (found() ? load(record_[Pool::kCharge]) : 0));
+  }
+
+  // Nothing read from here on is checked: if any of it has been rewritten, the root has moved and
+  // the CAS fails.
+  template <class Change>
+  Commit commit(Change change) {
     const Word version = root_.version() + step_;
     if (version > Root::kLastVersion) [[unlikely]] {
       return Commit::kFull;
     }
-    auto* const lane = pool_.lane();
-    if (mine_ == kNone) [[likely]] {
-      const auto claim = pool_.claim(lane);
-      if (!claim) [[unlikely]] {
+    Cell* const lane = pool().lane();
+    if (mine_.entry == Pool::kNoEntry) [[likely]] {
+      mine_ = pool().claim(lane);
+      if (mine_.entry == Pool::kNoEntry) [[unlikely]] {
         return confirm() ? Commit::kBusy : Commit::kLost;
       }
-      mine_ = claim->entry;
-      not_before_ = claim->not_before;
     }
-    Cell* const mine = pool_.cells(mine_);
+    Cell* const mine = pool().cells(mine_.entry);
     // With a stale root, `version` could pass for the entry's earlier life and fool a cut.
-    store(mine[Pool::kBorn], std::max(version, not_before_));
+    store(mine[Pool::kBorn], std::max(version, mine_.not_before));
     // Release, paired with the fences in still_at() and a cut: whoever reads a word written below
     // also sees the commit that freed this entry, and its new kBorn.
     Env::fence(std::memory_order_release);
-    Counts counts = copy_without_record(mine);
-    add_record(mine, counts);
-    store(mine[Pool::kCounts], std::bit_cast<Word>(counts));
+
+    Indices::copy(newest_ + Pool::kHeads, mine + Pool::kHeads, shape().buckets);
+    Indices::set(mine + Pool::kHeads, bucket(), mine_.entry);
+    BucketList::copy(pool().cells(head_) + pool().list_at(), mine + pool().list_at(),
+                     list_.blocks());
+    Counts counts{list_.word % Counts::kNameByte - list_.records() + records_};
+    change(mine, counts);
+    store(mine[Pool::kCounts], counts.word);
 
     // Publishes the words above to whoever loads this root.
     Word expected = root_.word;
-    if (!ledger_.root_.compare_exchange_strong(expected, Root::of(version, mine_).word,
+    if (!ledger_.root_.compare_exchange_strong(expected, Root::of(version, mine_.entry).word,
                                                std::memory_order_seq_cst)) [[unlikely]] {
       backoff_.lost();
       return Commit::kLost;
     }
-    mine_ = kNone;
+    mine_ = {};
     // Only the commit that unlinks an entry retires it. A head with a record lives on as that.
-    if (list_.name_length == 0) {
-      pool_.retire(lane, head_, version);
-    }
+    pool().retire(lane, head_, version, list_.name_length() == 0);
     if (found()) {
-      pool_.retire(lane, found_, version);
+      pool().retire(lane, found_, version);
     }
     return Commit::kDone;
   }
 
   Ledger& ledger_;
-  Pool& pool_;
   const Key key_;
   Backoff<Env> backoff_;
   const unsigned step_;
 
-  // What read() saw.
+  // What read() saw: the newest entry, the name's bucket, and its record if it has one.
   Root root_{};
-  std::uint16_t records_ = 0;
+  const Cell* newest_ = nullptr;
+  unsigned records_ = 0;
   unsigned head_ = 0;
   Counts list_{};
-  unsigned found_ = kNone;
+  const Cell* record_ = nullptr;
+  Counts record_counts_{};
+  unsigned found_ = 0;
   unsigned found_at_ = 0;
-  unsigned body_words_ = 0;
 
   // The entry being written, kept from one attempt to the next.
-  unsigned mine_ = kNone;
-  Word not_before_ = 0;
+  typename Pool::Claim mine_;
 };
 
 }  // namespace corepin

@@ -7,9 +7,6 @@ namespace {
 
 template <unsigned kCapacity, class GroupType, class Visit>
 bool visit_groups(const std::vector<GroupType>& groups, const SlotSet& free, Visit visit) {
-  if (groups.size() == 1) {
-    return visit(groups.front());
-  }
   return visit_tightest_first<kCapacity>(
       static_cast<unsigned>(groups.size()),
       [&](unsigned index) { return groups[index].count_in(free); },
@@ -172,7 +169,7 @@ bool take_across_cores(Taker& taker) {
 
 }  // namespace
 
-bool take_packed(Taker& taker, const Strategy& strategy) {
+[[gnu::flatten]] bool take_packed(Taker& taker, const Strategy& strategy) {
   const Topology& topology = taker.topology;
   if ((taker.need >= topology.smallest_group() || strategy.align_l3 || strategy.across_cores) &&
       take_large_units(taker, strategy)) {

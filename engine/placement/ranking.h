@@ -6,8 +6,13 @@
 
 namespace corepin {
 
+[[gnu::noinline]] inline void sort_keys(std::uint32_t* keys, unsigned size) {
+  std::sort(keys, keys + size);
+}
+
 // Calls `visit(index)` for each of `size` groups whose `count(index)` is not 0, until one returns
-// true; returns whether one did. All counts are taken before the first visit.
+// true; returns whether one did. A lone group is visited uncounted. All counts are taken before the
+// first visit.
 template <unsigned kCapacity, class Count, class Visit>
 bool visit_tightest_first(unsigned size, Count count, Visit visit) {
   // Most requests end in the first group or two, so select those and sort only if it drags on.
@@ -17,28 +22,34 @@ bool visit_tightest_first(unsigned size, Count count, Visit visit) {
   constexpr std::uint32_t kSpent = ~kIndexMask;  // where a count of 0 wraps to
 
   std::uint32_t keys[kCapacity];
-  std::uint32_t least = kSpent;
-  for (unsigned index = 0; index < size; ++index) {
-    keys[index] = (count(index) - 1) << kIndexBits | index;
-    least = std::min(least, keys[index]);
+  std::uint32_t least = size == 1 ? 0 : kSpent;
+  if (size != 1) {
+    for (unsigned index = 0; index < size; ++index) {
+      keys[index] = (count(index) - 1) << kIndexBits | index;
+      least = std::min(least, keys[index]);
+    }
   }
-  for (unsigned round = 0; least < kSpent; ++round) {
+  for (unsigned visited = 1; least < kSpent; ++visited) {
     if (visit(least & kIndexMask)) {
       return true;
     }
-    if (round < kSelections) {
-      keys[least & kIndexMask] = kSpent;
-      least = kSpent;
-      for (unsigned index = 0; index < size; ++index) {
-        least = std::min(least, keys[index]);
-      }
-      if (round + 1 == kSelections) {
-        std::sort(keys, keys + size);
-      }
-    } else {
-      const unsigned next = round + 1 - kSelections;
-      least = next < size ? keys[next] : kSpent;
+    if (visited == size) {
+      break;
     }
+    if (visited == kSelections) [[unlikely]] {
+      sort_keys(keys, size);
+    }
+    if (visited >= kSelections) [[unlikely]] {
+      least = keys[visited];
+      continue;
+    }
+    // Keys up to the last one wrap round to the top.
+    const std::uint32_t floor = least + 1;
+    std::uint32_t gap = UINT32_MAX;
+    for (unsigned index = 0; index < size; ++index) {
+      gap = std::min(gap, keys[index] - floor);
+    }
+    least = floor + gap;
   }
   return false;
 }

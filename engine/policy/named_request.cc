@@ -35,19 +35,8 @@ bool select_into(const Policy& policy, const Demand& demand, SlotSet& free, Slot
   return cause == Cause::kNone || verdict.refuse(cause, demand, free);
 }
 
-}  // namespace
-
-unsigned count_of(const Request& request) {
-  if (request.exact != nullptr) {
-    return request.exact->size();
-  }
-  return request.per_node.empty()
-             ? request.count
-             : std::accumulate(request.per_node.begin(), request.per_node.end(), 0U);
-}
-
-bool select_particular(const Policy& policy, const Usage& usage, const Request& request,
-                       SlotSet& free, SlotSet& taken, Verdict& verdict) {
+bool select_request(const Policy& policy, const Usage& usage, const Request& request, SlotSet& free,
+                    SlotSet& taken, Verdict& verdict) {
   if (!policy.options().is_static) {
     return verdict.refuse(Cause::kPolicyNone, {count_of(request), request.isolated}, free);
   }
@@ -69,6 +58,27 @@ bool select_particular(const Policy& policy, const Usage& usage, const Request& 
     }
   }
   return true;
+}
+
+}  // namespace
+
+unsigned count_of(const Request& request) {
+  if (request.exact != nullptr) {
+    return request.exact->size();
+  }
+  return request.per_node.empty()
+             ? request.count
+             : std::accumulate(request.per_node.begin(), request.per_node.end(), 0U);
+}
+
+bool decide_request(const Policy& policy, const Usage& usage, const Request& request,
+                    SlotSet& taken, Verdict& verdict) {
+  SlotSet free = usage.free & policy.grantable(request.isolated);
+  taken = policy.topology().none();
+  const unsigned count = count_of(request);
+  return select_request(policy, usage, request, free, taken, verdict) &&
+         (request.isolated ||
+          node_has_room(policy, usage, count, charge_of(false, count), verdict));
 }
 
 }  // namespace corepin

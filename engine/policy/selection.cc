@@ -123,6 +123,14 @@ Cause shortage(const Policy& policy, unsigned count, const SlotSet& free) {
                                                                          : Cause::kTooFewCores;
 }
 
+bool node_has_room(const Policy& policy, const Usage& usage, unsigned exclusive, std::int64_t milli,
+                   Verdict& verdict) {
+  const Cause cause = lack_of_room(policy, usage, exclusive, milli);
+  verdict.asked_milli = milli;
+  return cause == Cause::kNone ||
+         verdict.refuse(cause, {exclusive}, usage.free & policy.grantable(false));
+}
+
 Cause select_by_every_rule(const Policy& policy, const Demand& demand, SlotSet& free,
                            SlotSet& taken) {
   const Topology& topology = policy.topology();

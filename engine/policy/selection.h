@@ -109,16 +109,17 @@ inline unsigned above_floor(const Policy& policy, const SlotSet& free) {
 
 // The node's own checks, which come last: the shared floor for `exclusive` CPUs leaving the shared
 // pool, and the fit check for `milli` more requested.
-inline bool node_has_room(const Policy& policy, const Usage& usage, unsigned exclusive,
-                          std::int64_t milli, Verdict& verdict) {
+inline Cause lack_of_room(const Policy& policy, const Usage& usage, unsigned exclusive,
+                          std::int64_t milli) {
   if (policy.shared_floor() != 0 && exclusive > above_floor(policy, usage.free)) {
-    return verdict.refuse(Cause::kMinShared, {exclusive}, usage.free & policy.grantable(false));
+    return Cause::kMinShared;
   }
-  if (milli > 0 && milli > policy.allocatable_milli() - usage.requested_milli) {
-    verdict.asked_milli = milli;
-    return verdict.refuse(Cause::kOutOfCpu, {exclusive}, usage.free & policy.grantable(false));
-  }
-  return true;
+  const bool fits = milli <= 0 || milli <= policy.allocatable_milli() - usage.requested_milli;
+  return fits ? Cause::kNone : Cause::kOutOfCpu;
 }
+
+// The same, setting `verdict` if there is none.
+bool node_has_room(const Policy& policy, const Usage& usage, unsigned exclusive, std::int64_t milli,
+                   Verdict& verdict);
 
 }  // namespace corepin

@@ -19,14 +19,10 @@ template <class... Args>
   }
 }
 
-// Cheap enough to come first on the hot path; check_name() then says what is wrong.
+// Cheap enough to come first on the hot path; the checks below say what is wrong.
 inline bool is_valid_name(std::string_view name) { return name.size() - 1 < kMaxNameLength; }
 
-// Likewise for the usual request, which is only a count; check_request() judges any other.
-inline bool is_plain_and_valid(const Request& request) {
-  return request.count - 1 < kMaxCount && request.nodes == 0 && !request.nodes_required &&
-         request.exact == nullptr && request.per_node.empty();
-}
+inline bool is_valid_count(unsigned count) { return count - 1 < kMaxCount; }
 
 Flaw check_name(std::string_view name, Refusal* why);
 Flaw check_request(const Topology& topology, const Request& request, Refusal* why);

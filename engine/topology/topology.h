@@ -38,9 +38,10 @@ struct Group {
 
   unsigned count_in(const SlotSet& set) const {
     unsigned total = 0;
-    for (const Piece& piece : pieces) {
-      total += count_bits(set.word(piece.word) & piece.mask);
-    }
+    const Piece* piece = pieces.data();  // there is always one
+    do {
+      total += count_bits(set.word(piece->word) & piece->mask);
+    } while (++piece != std::to_address(pieces.end()));
     return total;
   }
   void add_to(SlotSet& set) const {
