@@ -18,25 +18,67 @@ constexpr auto kNowhere = std::string_view::npos;
 
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
 
+// hwloc's own parser passes over the first attribute that is not name="value", and all after it.
+bool has_attribute(std::string_view tag, std::string_view wanted) {
+  tag.remove_prefix(std::string_view("<object").size());
+  for (std::size_t end = 0;;) {
+    const auto name = tag.find_first_not_of(" \t\r\n", end);
+    const auto equals = tag.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", name);
+    const auto close = equals != kNowhere && tag.substr(equals).starts_with("=\"")
+                           ? tag.find_first_of("\">&", equals + 2)
+                           : kNowhere;
+    if (close == kNowhere || tag[close] != '"') {
+      return false;
+    }
+    if (tag.substr(name, equals - name) == wanted) {
+      return true;
+    }
+    end = close + 1;
+  }
+}
+
+// hwloc crashes on a machine whose CPU sets leave it no CPU.
+bool has_a_cpu(std::string_view tag) {
+  constexpr std::string_view kSet = "cpuset=\"";
+  const HwlocBitmap common = make_hwloc_bitmap();
+  const HwlocBitmap set = make_hwloc_bitmap();
+  hwloc_bitmap_fill(common.get());
+  for (auto at = tag.find(kSet); at != kNowhere; at = tag.find(kSet, at)) {
+    at += kSet.size();
+    const std::string value(tag.substr(at, tag.find('"', at) - at));
+    if (!value.starts_with("0x") || hwloc_bitmap_sscanf(set.get(), value.c_str()) != 0) {
+      return false;
+    }
+    hwloc_bitmap_and(common.get(), common.get(), set.get());
+  }
+  return hwloc_bitmap_iszero(common.get()) == 0;
+}
+
 void screen_objects(std::string_view xml) {
   constexpr int kMaxDepth = 200;
   int depth = 0;
   for (auto at = xml.find('<'); at != kNowhere; at = xml.find('<', at + 1)) {
     const std::string_view tag = xml.substr(at, xml.find('<', at + 1) - at);
+    const auto line = [&] { return std::ranges::count(xml.substr(0, at), '\n') + 1; };
+    const auto has = [&](std::string_view text) { return tag.find(text) != kNowhere; };
+    if (!has(">") && !tag.starts_with("<!--")) {
+      invalid("line {}: the tag is cut short", line());
+    }
     depth -= tag.starts_with("</object") ? 1 : 0;
     if (!tag.starts_with("<object")) {
       continue;
     }
-    const auto line = [&] { return std::ranges::count(xml.substr(0, at), '\n') + 1; };
-    const auto has = [&](std::string_view text) { return tag.find(text) != kNowhere; };
+    if (depth == 0 && !has_a_cpu(tag)) {
+      invalid("line {}: the machine's CPU sets have no CPU in common", line());
+    }
     depth += has("/>") ? 0 : 1;
     if (depth > kMaxDepth) {
       fail(ErrorKind::kLimit, "line {}: nested deeper than the limit of {} levels", line(),
            kMaxDepth);
     }
-    for (const std::string set : {"cpuset=", "nodeset="}) {
-      if (has(set) && !has(" complete_" + set)) {
-        invalid("line {}: the object has no complete_{:.{}}", line(), set, set.size() - 1);
+    for (const std::string set : {"cpuset", "nodeset"}) {
+      if (has(set + "=") && !has_attribute(tag, "complete_" + set)) {
+        invalid("line {}: the object has no complete_{}", line(), set);
       }
     }
   }
