@@ -7,7 +7,7 @@
 
 namespace corepin::cli {
 
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 
 Progress::Progress(std::string units)
     : units_(std::move(units)),
