@@ -26,6 +26,7 @@ step 'go vet bench' vet bench/go
 step tests run_tests bindings/go
 if is_full; then
   step 'race detector' run_tests bindings/go -race
+  need_packages git
   step installing tests/install/go.sh "$BUILD"
   step 'drop-in tests' run_tests bindings/go/kubelet
   step 'go vet drop-in' vet bindings/go/kubelet
