@@ -6,6 +6,7 @@ test('host', executable(
 test(
   'run, enforce and audit', find_program('python3'),
   args: [files('commands_test.py'), corepin_command],
-  suite: 'native',
+  # They are about signals and forks, which a sanitizer intercepts.
+  suite: ['native', 'unsanitized'],
   timeout: 120,
 )
