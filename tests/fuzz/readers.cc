@@ -80,7 +80,7 @@ void topology(std::string_view input) {
 
 void config(std::string_view input) {
   if (const auto read = unless_refused([&] { return read_config(input, "input"); })) {
-    allocate_under(two_sockets(), *read);
+    allocate_under(two_sockets(), read);
   }
 }
 
