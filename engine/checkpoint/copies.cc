@@ -37,7 +37,7 @@ bool has_lost_name(int file, int directory, const char* name) {
          written.stx_ino != named.stx_ino;
 }
 
-const std::filesystem::path& made(const std::filesystem::path& path) {
+std::filesystem::path made(std::filesystem::path path) {
   make_private_directories(path);
   return path;
 }
@@ -57,7 +57,7 @@ std::vector<std::filesystem::path> kept_files(const std::filesystem::path& direc
 }
 
 Copies::Copies(std::filesystem::path path, bool wait_for_lock)
-    : path_(std::move(path)), lock_(made(path_), wait_for_lock) {}
+    : path_(made(std::move(path))), lock_(path_, wait_for_lock) {}
 
 Recovery Copies::read(Disk& disk) {
   // If the newer copy were only in memory, begin() would overwrite the one durable image. What

@@ -38,7 +38,7 @@ unsigned from_environment(const char* name, unsigned otherwise) {
   std::minstd_rand random(seed);
   Allocator& allocator = store.allocator();
   while (true) {
-    const unsigned index = caller * kNamesEach + random() % kNamesEach;
+    const unsigned index = caller * kNamesEach + static_cast<unsigned>(random() % kNamesEach);
     Journal::Entry& entry = journal.entries[index];
     entry.unsure = true;
     Grant grant;
