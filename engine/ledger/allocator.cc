@@ -1,5 +1,5 @@
 // The Allocator as a whole: sizing its ledger, filling it, and reading all of it.
-#include <random>
+#include <unistd.h>
 
 #include "engine/base/error.h"
 #include "engine/ledger/call.h"
@@ -36,7 +36,10 @@ LedgerShape shape_for(const Topology& topology, const Limits& limits) {
       codec.most_words(limits.max_containers, static_cast<unsigned>(topology.cpus().size()));
   const unsigned usual_words = std::min(most_words, codec.most_words(kUsualContainers, 0) * 2 / 3);
   const unsigned buckets = std::clamp(std::bit_ceil(limits.max_pods / kRecordsABucket), 16U, 256U);
-  std::random_device entropy;
+  std::uint64_t seed = 0;
+  if (getentropy(&seed, sizeof seed) != 0) {
+    fail(ErrorKind::kIo, "the kernel gave no random bytes to seed the hash of names");
+  }
   return {
       .set_words = topology.width(),
       .max_records = limits.max_pods,
@@ -48,7 +51,7 @@ LedgerShape shape_for(const Topology& topology, const Limits& limits) {
       .far_words = most_words - usual_words,
       .page_in_near = limits.prefault != Limits::Prefault::kNone,
       .page_in_far = limits.prefault == Limits::Prefault::kAll,
-      .seed = Word{entropy()} << 32U | entropy(),
+      .seed = seed,
   };
 }
 

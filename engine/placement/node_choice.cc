@@ -1,6 +1,7 @@
 #include "engine/placement/node_choice.h"
 
 #include <limits>
+#include <numeric>
 
 #include "engine/placement/ranking.h"
 
@@ -344,10 +345,19 @@ void NodeChooser::list(const NodeDemand& demand, FunctionRef<bool(const Hint&)> 
 unsigned NodeChooser::preferred_reach(const NodeDemand& demand) const {
   const NodeSearch search(*this, demand);
   const unsigned narrow = search.most_held_by(~NodeMask{0}, least_width(demand.count));
-  return nodes_a_socket_ == 0
-             ? narrow
-             : std::max(narrow,
-                        search.held_by(search.fullest_sockets(least_sockets(demand.count), 0)));
+  if (nodes_a_socket_ == 0) {
+    return narrow;
+  }
+  // A node that spans sockets counts for each, so this errs only upwards.
+  std::array<unsigned, kMaxNodes> by_socket{};
+  for (unsigned node = 0; node < node_count_; ++node) {
+    for (const unsigned socket : SetBits(sockets_[node])) {
+      by_socket[socket] += demand.free[node];
+    }
+  }
+  std::ranges::sort(by_socket, std::greater());
+  return std::max(narrow, std::accumulate(by_socket.begin(),
+                                          by_socket.begin() + least_sockets(demand.count), 0U));
 }
 
 SlotSet NodeChooser::slots_for(const Topology& topology, NodeMask nodes) const {

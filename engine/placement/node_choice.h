@@ -23,6 +23,8 @@ struct NodeDemand {
 struct Hint {
   NodeMask nodes = 0;
   bool preferred = false;
+
+  bool operator==(const Hint&) const = default;
 };
 
 class NodeChooser {

@@ -208,12 +208,25 @@ bool Admission::place_container(Seat& seat, NodeMask pod_nodes, const SlotSet& r
       std::ranges::find(containers, seat.name, &ContainerSpec::name)->affinity;
   // After a change of configuration the pod may hold CPUs of the other pool.
   const SlotSet in_pool = reusable & policy_.grantable(rules_.wants_isolated());
-  const Demand demand{.count = seat.terms.count,
-                      .isolated = rules_.wants_isolated(),
-                      .nodes = affinity != 0 ? affinity : pod_nodes,
-                      .reusable = in_pool.empty() ? nullptr : &in_pool};
+  // Where cores differ, nodes chosen for the pod's total may lack whole cores that add up to this
+  // container, which must not then spill past a strict policy.
+  const Options& options = policy_.options();
+  const bool confined = affinity == 0 && pod_nodes != application_.pod.affinity &&
+                        is_strict(options) && options.strategy.whole_cores &&
+                        !policy_.topology().uniform_cores();
+  Demand demand{.count = seat.terms.count,
+                .isolated = rules_.wants_isolated(),
+                .nodes = affinity != 0 ? affinity : pod_nodes,
+                .confined = confined,
+                .reusable = in_pool.empty() ? nullptr : &in_pool};
   SlotSet taken = policy_.topology().none();
-  if (const Cause cause = select(policy_, demand, free_, taken); cause != Cause::kNone) {
+  Cause cause = select(policy_, demand, free_, taken);
+  if (cause == Cause::kTooFewOnNodes && !rules_.has_pod_scope()) {
+    demand.nodes = 0;
+    demand.confined = false;
+    cause = select(policy_, demand, free_, taken);
+  }
+  if (cause != Cause::kNone) {
     verdict_->container = seat.name;
     return verdict_->refuse(cause, demand, free_);
   }

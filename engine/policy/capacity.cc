@@ -43,7 +43,7 @@ unsigned largest_request(const Policy& policy, const Usage& usage, Demand demand
     if (cause == Cause::kNoPreferredNodes) {
       const bool single = policy.options().topology_policy == TopologyPolicy::kSingleNumaNode;
       reach = policy.node_chooser(demand.isolated)
-                  .preferred_reach(NodeDemand(topology, usable, single ? 1 : demand.count, 0));
+                  .preferred_reach(NodeDemand(topology, free, single ? 1 : demand.count, 0));
     }
     demand.count = std::min(demand.count - 1, reach);
   }
