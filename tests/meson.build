@@ -7,7 +7,10 @@ unoptimized = ['optimization=0']
 
 subdir('abi')
 subdir('cpuset')
+subdir('placement')
+subdir('policy')
 subdir('ledger')
+subdir('capi')
 subdir('install')
 subdir('scenarios')
 subdir('checkpoint')

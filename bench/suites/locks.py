@@ -1,4 +1,4 @@
-"""The engine beside its own placement under a lock: alone, in a crowd, and with an engine a node."""
+"""The engine beside its placement under a lock: alone, in a crowd, and with an engine a node."""
 
 import statistics
 from collections.abc import Iterator
