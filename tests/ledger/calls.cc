@@ -3,6 +3,8 @@
 #include <latch>
 #include <thread>
 
+#include "engine/ledger/quick_calls.h"
+
 namespace corepin::testing {
 namespace {
 
@@ -85,7 +87,8 @@ Call random_call(Random& random, unsigned name) {
           .seat = pod ? roll(kContainers) : kUnnamed,
           .count = roll(4) == 0 ? 1 + roll(8) : 2 + name % 3,
           .options = {.dry_run = roll(16) == 0, .renew = roll(8) == 0},
-          .explained = roll(32) == 0};
+          .explained = roll(32) == 0,
+          .quick = roll(2) == 0};
 }
 
 Answer perform(Allocator& allocator, const Call& call) {
@@ -104,9 +107,16 @@ Answer perform(Allocator& allocator, const Call& call) {
     });
   };
   Outcome outcome;
+  const auto made = [&](std::uint64_t version) {
+    outcome = {Status::kOk, true, version};
+    return version != 0;
+  };
   switch (call.verb) {
     case Verb::kAllocate:
-      outcome = allocator.allocate(name, {.count = call.count}, grant, call.options, why);
+      if (!call.quick || call.options.dry_run ||
+          !made(allocator.try_allocate(name, call.count, grant))) {
+        outcome = allocator.allocate(name, {.count = call.count}, grant, call.options, why);
+      }
       break;
     case Verb::kResize:
       outcome = allocator.resize(name, container, call.count, grant, call.options, why);
@@ -118,7 +128,9 @@ Answer perform(Allocator& allocator, const Call& call) {
       outcome = allocator.admit_container(pod, call.seat, receive, call.options, why);
       break;
     case Verb::kRelease:
-      outcome = allocator.release(name, call.generation, why);
+      if (!call.quick || !made(allocator.try_release(name, call.generation))) {
+        outcome = allocator.release(name, call.generation, why);
+      }
       break;
     case Verb::kReleaseContainer:
       outcome = allocator.release_container(name, container, call.generation, why);

@@ -35,6 +35,7 @@ struct Call {
   std::uint64_t generation = 0;
   CallOptions options;
   bool explained = false;
+  bool quick = false;  // start with the quick attempt, as the C ABI does
 };
 
 using Seats = std::array<Word, kContainers + 1>;

@@ -31,7 +31,8 @@ inline std::string flaw_in(const Policy& policy, const Limits& limits, History h
   Model model;
   Allocator alone(policy, limits);
   std::uint64_t latest_start = 0;
-  for (const auto& [call, answer, began, ended] : history) {
+  for (auto& [call, answer, began, ended] : history) {
+    call.quick = false;  // a quick attempt must answer as the full call does
     const char* const flaw = ended < latest_start             ? "is out of real-time order"
                              : !model.accepts(call, answer)   ? "is forbidden by the model"
                              : perform(alone, call) != answer ? "differs from a lone caller's"
