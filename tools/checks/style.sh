@@ -7,6 +7,7 @@ mapfile -t c_files < <(sources '*.c' '*.cc' '*.h')
 mapfile -t shell_files < <(sources '*.sh')
 mapfile -t python_files < <(sources '*.py')
 while read -r program; do
+  [[ -x $program ]] || continue
   case $(head -n 1 "$program") in
   '#!'*sh) shell_files+=("$program") ;;
   '#!'*python3) python_files+=("$program") ;;
