@@ -8,13 +8,14 @@ from frame.results import Result, at_most, overhead
 from frame.timing import c_abi, output, side_by_side
 from frame.workloads import CHURN_128, CHURN_384, CPUS_128, CPUS_384, Machine, Workload
 
-# Neither these seeds nor the machines after the first three had a part in choosing the weights.
+# Neither these seeds nor the machines after the first four had a part in choosing the weights.
 FIRST_SEED, SEEDS = 1_000, 100
 CPUS_96 = Machine(96, sockets=2, nodes=8, l3_groups=16)
 MACHINES = (
     CPUS_128,
     CPUS_96,
     CPUS_384,
+    Machine(128, sockets=1, nodes=4, l3_groups=8),
     Machine(256, sockets=2, nodes=4, l3_groups=16),
     Machine(192, sockets=1, nodes=1, l3_groups=12),
     Machine(144, sockets=2, nodes=4, l3_groups=12),

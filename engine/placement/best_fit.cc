@@ -36,8 +36,8 @@ bool take_from_one_cache(Taker& taker, const SlotSet& usable) {
          (taker.take_cores(best.pieces) || taker.take_threads(best.pieces));
 }
 
-// Takes `count` of `usable` from the fewest caches of `nodes`, fast cores first. The emptiest
-// caches are drained first, so that what is left over stays together.
+// Takes `count` of `usable` from the fewest caches of `nodes`, fast cores first. The lowest
+// caches are drained first, so that what is left over keeps gathering in the same place.
 void take_from_nodes(Taker& taker, const Strategy& strategy, const SlotSet& usable, NodeMask nodes,
                      unsigned count) {
   const Topology& topology = taker.topology;

@@ -32,8 +32,8 @@ class Cover {
   unsigned width() const { return size_ - first_; }
   // What stays free in the chosen groups.
   unsigned slack() const { return slack_; }
-  // The index of a chosen group, the emptiest first.
-  unsigned operator[](unsigned rank) const { return keys_[first_ + rank] & bits_below(kIndexBits); }
+  // The index of a chosen group, in ascending order.
+  unsigned operator[](unsigned rank) const { return keys_[first_ + rank]; }
 
  private:
   static constexpr unsigned kIndexBits = 16;
@@ -63,6 +63,7 @@ class Cover {
         others_end = std::copy(other + 1, others_end, other);
       }
     }
+    std::for_each(keys_ + first_, keys_ + size_, [](auto& key) { key &= bits_below(kIndexBits); });
     std::sort(keys_ + first_, keys_ + size_);
   }
 
