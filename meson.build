@@ -17,6 +17,8 @@ endif
 add_project_arguments(
   '-DCOREPIN_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow',
+  # Hot calls size their scratch space at run time, and must not step over a stack's guard page.
+  '-fstack-clash-protection',
   # Designated initializers leave fields at their defaults on purpose.
   '-Wno-missing-field-initializers',
   language: 'cpp',

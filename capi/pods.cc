@@ -110,8 +110,12 @@ class AdmissionOut {
     out_->qos = static_cast<std::uint32_t>(pod.qos);
     out_->generation = pod.generation;
     out_->cgroup = capi::cgroup_of(pod.cgroup);
-    write_cpus(topology_, pod.pod_cpus, out_->pod_cpus);
-    write_cpus(topology_, pod.shared, out_->shared);
+    if (out_->pod_cpus.words != nullptr) {
+      write_cpus(topology_, pod.pod_cpus, out_->pod_cpus);
+    }
+    if (out_->shared.words != nullptr) {
+      write_cpus(topology_, pod.shared, out_->shared);
+    }
     pod.for_each_container([&](const ContainerPlacement& each) { write(each, out_->count++); });
   }
 

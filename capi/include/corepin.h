@@ -281,7 +281,8 @@ COREPIN_API corepin_status corepin_resize(corepin_engine* engine, corepin_text n
 /* Gives back all that a named request or pod holds.
  * COREPIN_OK         released by this call
  * COREPIN_NOT_FOUND  released already, never granted, or `generation` is neither 0 nor current
- * In both cases *version (may be NULL) receives the value for corepin_wait_durable().
+ * In both cases *version (may be NULL) receives the value for corepin_wait_durable(). Either
+ * becomes COREPIN_NOT_DURABLE if that version does not reach the disk.
  * Flags: NO_WAIT. Hot. */
 COREPIN_API corepin_status corepin_release(corepin_engine* engine, corepin_text name,
                                            uint64_t generation, uint32_t flags, uint64_t* version,

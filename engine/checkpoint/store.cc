@@ -12,7 +12,7 @@ namespace {
 // A limit bounds what may be added; it is no reason to drop what is stored.
 Limits widened(Limits limits, const Snapshot& snapshot, unsigned cpus) {
   const auto pods = static_cast<unsigned>(snapshot.allocations.size());
-  if (pods > (limits.max_pods != 0 ? limits.max_pods : std::max(1024U, cpus))) {
+  if (pods > (limits.max_pods != 0 ? limits.max_pods : std::max(Limits::kUsualMaxPods, cpus))) {
     limits.max_pods = pods;
   }
   for (const Allocation& pod : snapshot.allocations) {

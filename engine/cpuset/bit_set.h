@@ -87,11 +87,9 @@ class alignas(kCacheLine) BitSet {
     }
     return total;
   }
-  bool empty() const {
-    return std::all_of(words_, words_ + width_, [](Word word) { return word == 0; });
-  }
-  bool intersects(const BitSet& other) const { return !(*this & other).empty(); }
-  bool includes(const BitSet& other) const { return (other - *this).empty(); }
+  bool empty() const { return !intersects(*this); }
+  bool intersects(const BitSet& other) const { return any(*this, other, both); }
+  bool includes(const BitSet& other) const { return !any(other, *this, only_first); }
 
   // The set must not be empty.
   unsigned first() const { return *begin(); }
@@ -111,23 +109,15 @@ class alignas(kCacheLine) BitSet {
     return *this;
   }
   BitSet& operator|=(const BitSet& other) { return *this |= other.words(); }
-  BitSet& operator&=(const BitSet& other) {
-    generate(width_, [&](unsigned i) { return words_[i] & other.word_or_zero(i); });
-    return *this;
-  }
-  BitSet& operator-=(const BitSet& other) {
-    generate(width_, [&](unsigned i) { return words_[i] & ~other.word_or_zero(i); });
-    return *this;
-  }
+  BitSet& operator&=(const BitSet& other) { return combine(*this, other, both); }
+  BitSet& operator-=(const BitSet& other) { return combine(*this, other, only_first); }
   friend BitSet operator|(const BitSet& left, const BitSet& right) {
-    return made(std::max(left.width_, right.width_),
-                [&](unsigned i) { return left.word_or_zero(i) | right.word_or_zero(i); });
+    const bool wider = left.width_ >= right.width_;
+    return {wider ? left : right, wider ? right : left, either};
   }
-  friend BitSet operator&(const BitSet& left, const BitSet& right) {
-    return made(left.width_, [&](unsigned i) { return left.words_[i] & right.word_or_zero(i); });
-  }
+  friend BitSet operator&(const BitSet& left, const BitSet& right) { return {left, right, both}; }
   friend BitSet operator-(const BitSet& left, const BitSet& right) {
-    return made(left.width_, [&](unsigned i) { return left.words_[i] & ~right.word_or_zero(i); });
+    return {left, right, only_first};
   }
   friend bool operator==(const BitSet& left, const BitSet& right) {
     return left.includes(right) && right.includes(left);
@@ -174,12 +164,40 @@ class alignas(kCacheLine) BitSet {
   Iterator end() const { return {}; }
 
  private:
-  template <class Make>
-  static BitSet made(unsigned width, Make make) {
-    BitSet set;
-    set.generate(width, make);
-    return set;
+  static constexpr auto both = [](Word first, Word second) { return first & second; };
+  static constexpr auto either = [](Word first, Word second) { return first | second; };
+  static constexpr auto only_first = [](Word first, Word second) { return first & ~second; };
+
+  // Calls visit(index, merge(first's word, second's word)) for each word of `first`.
+  template <class Merge, class Visit>
+  static void zip(const BitSet& first, const BitSet& second, Merge merge, Visit visit) {
+    const std::size_t width = first.width_;
+    const std::size_t common = std::min(first.width_, second.width_);
+    std::size_t index = 0;
+    for (; index < common; ++index) {
+      visit(index, merge(first.words_[index], second.words_[index]));
+    }
+    for (; index < width; ++index) {
+      visit(index, merge(first.words_[index], 0));
+    }
   }
+  template <class Merge>
+  BitSet(const BitSet& first, const BitSet& second, Merge merge) {
+    combine(first, second, merge);
+  }
+  template <class Merge>
+  BitSet& combine(const BitSet& first, const BitSet& second, Merge merge) {
+    zip(first, second, merge, [this](std::size_t index, Word word) { words_[index] = word; });
+    width_ = first.width_;
+    return *this;
+  }
+  template <class Merge>
+  static bool any(const BitSet& first, const BitSet& second, Merge merge) {
+    Word found = 0;
+    zip(first, second, merge, [&](std::size_t, Word word) { found |= word; });
+    return found != 0;
+  }
+
   static Word mask_of(unsigned member) { return bit(member % kWordBits); }
   Word word_or_zero(unsigned index) const { return index < width_ ? words_[index] : 0; }
   void widen(unsigned width) {

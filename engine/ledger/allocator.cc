@@ -8,20 +8,19 @@
 namespace corepin {
 namespace {
 
-constexpr unsigned kUsualMaxPods = 1024;
-constexpr unsigned kMostPods = 25'000;
 constexpr unsigned kMostCallers = 4096;
 
 Limits checked(Limits limits, const Topology& topology) {
   if (limits.max_pods == 0) {
-    limits.max_pods = std::max(kUsualMaxPods, static_cast<unsigned>(topology.cpus().size()));
+    limits.max_pods =
+        std::max(Limits::kUsualMaxPods, static_cast<unsigned>(topology.cpus().size()));
   }
   const auto check = [](std::string_view name, unsigned value, unsigned most) {
     if (value == 0 || value > most) {
       fail(ErrorKind::kLimit, "{} is {}; it must be from 1 to {}", name, value, most);
     }
   };
-  check("max_pods", limits.max_pods, kMostPods);
+  check("max_pods", limits.max_pods, Limits::kMostPods);
   check("max_containers", limits.max_containers, kMaxContainers);
   check("max_callers", limits.max_callers, kMostCallers);
   return limits;

@@ -17,6 +17,9 @@ namespace corepin {
 class Ledger;
 
 struct Limits {
+  static constexpr unsigned kUsualMaxPods = 1024;
+  static constexpr unsigned kMostPods = 25'000;
+
   unsigned max_pods = 0;  // pods and named requests; 0: 1,024 or one a CPU, whichever is more
   unsigned max_containers = 64;  // in one pod
   unsigned max_callers = 256;    // calls in flight

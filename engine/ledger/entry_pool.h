@@ -64,7 +64,7 @@ class EntryPool {
         held_at_(free_at_ + shape.set_words),
         list_at_(held_at_ + shape.set_words),
         name_at_(list_at_ + BucketList::words_for(shape.bucket_room)),
-        stride_(divide_up(name_at_ + shape.near_words, kLineWords) * kLineWords),
+        stride_(divide_up<std::size_t>(name_at_ + shape.near_words, kLineWords) * kLineWords),
         size_(static_cast<unsigned>(shape.entries())),
         shape_(shape),
         near_(std::size_t{size_} * stride_, shape.page_in_near),
@@ -114,11 +114,13 @@ class EntryPool {
 
   // No entry if every one was in use when it was looked at.
   Claim claim(Cell* lane) {
+    // Read once: the pool has room for what one pin keeps, and a scan must not honour two.
+    const Word pin = pin_.load(std::memory_order_relaxed);
     const Word top = lane[kTop].load(std::memory_order_relaxed) - 1;
     lane[kTop].store(top, std::memory_order_relaxed);
     const Claim claim =
-        try_claim(static_cast<unsigned>(lane[top % kRing].load(std::memory_order_relaxed)));
-    return claim.entry != kNoEntry ? claim : scan(lane);
+        try_claim(static_cast<unsigned>(lane[top % kRing].load(std::memory_order_relaxed)), pin);
+    return claim.entry != kNoEntry ? claim : scan(lane, pin);
   }
 
   // `version` is the one that unlinked the entry, or 0 if it was never published. Whether `really`
@@ -149,9 +151,8 @@ class EntryPool {
   static constexpr unsigned kLineWords = kCacheLine / sizeof(Word);
   enum Lane : unsigned { kRing = 32, kTop = kRing, kCursor, kIgnored, kLaneCells = 48 };
 
-  Claim try_claim(unsigned entry) {
+  Claim try_claim(unsigned entry, Word pin) {
     Cell* const cell = cells(entry);
-    const Word pin = pin_.load(std::memory_order_relaxed);
     Word mark = cell[kMark].load(std::memory_order_relaxed);
     const bool in_use =
         mark == kHeld ||
@@ -163,12 +164,12 @@ class EntryPool {
     return {entry, std::max(mark, cell[kBorn].load(std::memory_order_relaxed))};
   }
 
-  [[gnu::noinline]] Claim scan(Cell* lane) {
+  [[gnu::noinline]] Claim scan(Cell* lane, Word pin) {
     // Lanes start apart, so that threads do not race for the same entries.
     const Word home = (lane - hints_.data()) / kLaneCells * size_ / shape_.lanes;
     const Word cursor = lane[kCursor].load(std::memory_order_relaxed);
     for (unsigned step = 0; step < size_; ++step) {
-      const Claim claim = try_claim(static_cast<unsigned>((home + cursor + step) % size_));
+      const Claim claim = try_claim(static_cast<unsigned>((home + cursor + step) % size_), pin);
       if (claim.entry != kNoEntry) {
         lane[kCursor].store(cursor + step + 1, std::memory_order_relaxed);
         return claim;

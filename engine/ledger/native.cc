@@ -33,6 +33,8 @@ Pages::Pages(std::size_t bytes, bool page_in) : bytes_(std::max<std::size_t>(byt
   if (data_ == MAP_FAILED) {
     throw std::bad_alloc();
   }
+  // Shared with a forked child, every page would fault on the parent's next write to it.
+  madvise(data_, bytes_, MADV_DONTFORK);
 }
 
 Pages::~Pages() { munmap(data_, bytes_); }

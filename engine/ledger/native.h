@@ -8,6 +8,7 @@
 namespace corepin {
 
 // Zeroed pages of their own. Those that are not paged in cost nothing until they are touched.
+// A forked child does not have them.
 class Pages {
  public:
   Pages(std::size_t bytes, bool page_in);  // throws std::bad_alloc

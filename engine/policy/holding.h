@@ -60,6 +60,9 @@ struct Holding {
 
   // What init containers hold and nothing that lasts has taken over.
   SlotSet reusable(unsigned width) const {
+    if (std::ranges::count(seats, Role::kInit, &Seat::role) == 0) {
+      return SlotSet::of_width(width);
+    }
     return cpus_of(width, [](const Seat& seat) { return seat.role == Role::kInit; }) -
            cpus_of(width, [](const Seat& seat) { return seat.role != Role::kInit; });
   }
@@ -72,8 +75,9 @@ class SetArena {
 
   std::span<const Word> keep(const SlotSet& set) {
     const std::span<Word> kept(next_, set.width());
-    std::ranges::copy(set.words(), next_);
-    next_ += set.width();
+    for (const Word word : set.words()) {
+      *next_++ = word;
+    }
     return kept;
   }
 

@@ -34,7 +34,13 @@ class Policy {
   const NodeChooser& node_chooser(bool isolated) const { return choosers_[isolated ? 1 : 0]; }
 
   // The shared pool while the CPUs in `free` are in nobody's hands.
-  SlotSet shared(const SlotSet& free) const { return (free & exclusive_) | always_shared_; }
+  SlotSet shared(const SlotSet& free) const {
+    SlotSet pool;
+    pool.generate(exclusive_.width(), [&](unsigned word) {
+      return (free.word(word) & exclusive_.word(word)) | always_shared_.word(word);
+    });
+    return pool;
+  }
   // How many of exclusive() must stay free.
   unsigned shared_floor() const { return shared_floor_; }
   // The node's allocatable `cpu`.

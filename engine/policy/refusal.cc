@@ -164,7 +164,7 @@ class Explanation {
   void write_outlook() {
     // The advice comes ahead of the list, which may be cut short on a very large machine.
     text_.append(". {} The largest request that fits now is {}. Free by NUMA node:",
-                 refusal_.permanent ? "It can never fit on this node as configured."
+                 refusal_.permanent ? "It can never fit, even with everything released."
                                     : "It fits once other CPUs are released.",
                  refusal_.largest);
     const bool with_cores = policy_.options().strategy.whole_cores;

@@ -212,8 +212,8 @@ TEST(Refusals, NameTheContainerTheRuleAndWhatIsFree) {  // R20
   EXPECT_EQ(node.admit({"default/du"}, {app("l1", 4)}), "TopologyAffinityError");
   EXPECT_EQ(node.why.message.view(),
             "container l1 of default/du asks for 4 exclusive CPUs, but topology policy "
-            "single-numa-node needs them on one NUMA node. It can never fit on this node as "
-            "configured. The largest request that fits now is 3. Free by NUMA node: node 0 has 3, "
+            "single-numa-node needs them on one NUMA node. It can never fit, even with everything "
+            "released. The largest request that fits now is 3. Free by NUMA node: node 0 has 3, "
             "node 1 has 3.");
 
   TestNode halves(t8(), static_config("0-3", kWholeCores));

@@ -8,7 +8,7 @@
 namespace corepin {
 namespace {
 
-constexpr std::size_t kMostPods = 25'000;  // that one ledger can hold
+constexpr std::size_t kMostPods = Limits::kMostPods;
 
 Limits limits_for(const Snapshot& snapshot, const Script& script) {
   std::size_t stored = 0;
