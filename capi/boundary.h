@@ -89,7 +89,9 @@ class Sized {
     if (theirs == nullptr) [[unlikely]] {
       return reject_null(error, what);
     }
-    const std::size_t size = theirs->size;
+    // Read as bytes, since a shorter struct of an older header may be less aligned than ours.
+    decltype(copy_.size) size = 0;
+    std::memcpy(&size, static_cast<const void*>(theirs), sizeof size);
     // A larger output needs no copy: the fields that this library lacks stay as they are.
     if (size == sizeof copy_ || (!std::is_const_v<Struct> && size > sizeof copy_)) [[likely]] {
       view_ = theirs_ = theirs;
