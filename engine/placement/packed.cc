@@ -1,5 +1,6 @@
 #include "engine/placement/packed.h"
 
+#include "engine/base/function_ref.h"
 #include "engine/placement/ranking.h"
 
 namespace corepin {
@@ -19,10 +20,19 @@ bool visit_branches(const Topology& topology, const SlotSet& free, Visit visit) 
   return visit_groups<kMaxNodes>(topology.branches(), free, visit);
 }
 
+// A virtual machine may have a socket for each CPU. Others are spared the stack that this takes.
+[[gnu::noinline]] bool visit_many_cells(const Branch& branch, const SlotSet& free,
+                                        FunctionRef<bool(const Cell&)> visit) {
+  return visit_groups<kMaxCpus>(branch.cells, free, visit);
+}
+
 template <class Visit>
 bool visit_cells(const Topology& topology, const SlotSet& free, Visit visit) {
   return visit_branches(topology, free, [&](const Branch& branch) {
-    return visit_groups<kMaxCpus>(branch.cells, free, visit);
+    if (branch.cells.size() > kMaxNodes) [[unlikely]] {
+      return visit_many_cells(branch, free, visit);
+    }
+    return visit_groups<kMaxNodes>(branch.cells, free, visit);
   });
 }
 

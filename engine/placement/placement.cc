@@ -28,16 +28,6 @@ unsigned unit_of(const Topology& topology, const Strategy& strategy) {
   return true;
 }
 
-bool place_greedily(const Topology& topology, const Strategy& strategy, unsigned count,
-                    SlotSet& free, SlotSet& taken) {
-  Taker taker{topology, free, taken, count};
-  if (strategy.best_fit) {
-    return take_best_fit(taker, strategy);
-  }
-  return (strategy.across_nodes && distribute(topology, strategy, count, free, taken)) ||
-         take_packed(taker, strategy);
-}
-
 // Greed can dead-end here: a one-thread core taken early may leave one CPU to find among
 // two-thread cores. Then settle first how many cores of each size to take.
 [[gnu::noinline]] void place_mixed_cores(const Topology& topology, const Strategy& strategy,
@@ -80,6 +70,16 @@ SlotSet groups_touching(const Topology& topology, const Level& level, const Slot
 }
 
 }  // namespace
+
+bool place_greedily(const Topology& topology, const Strategy& strategy, unsigned count,
+                    SlotSet& free, SlotSet& taken) {
+  Taker taker{topology, free, taken, count};
+  if (strategy.best_fit) {
+    return take_best_fit(taker, strategy);
+  }
+  return (strategy.across_nodes && distribute(topology, strategy, count, free, taken)) ||
+         take_packed(taker, strategy);
+}
 
 bool can_place(const Topology& topology, const Strategy& strategy, unsigned count,
                const SlotSet& free) {

@@ -21,16 +21,23 @@ bool decide_request(const Policy& policy, const Usage& usage, const Request& req
 inline bool grants_plainly(const Policy& policy, const Usage& usage, unsigned count,
                            SlotSet& taken) {
   const SlotSet& grantable = policy.grantable(false);
-  const unsigned width = grantable.width();
+  const unsigned width = usage.free.width();
   SlotSet free;
   Word* const free_words = free.fill(width);
   Word* const taken_words = taken.fill(width);
+  unsigned size = 0;
   for (std::size_t word = 0; word < width; ++word) {
     free_words[word] = usage.free.word(word) & grantable.word(word);
     taken_words[word] = 0;
+    size += count_bits(free_words[word]);
   }
-  return lack_of_room(policy, usage, count, charge_of(false, count)) == Cause::kNone &&
-         select(policy, {count}, free, taken) == Cause::kNone;
+  if (size < count || lack_of_room(policy, usage, count, charge_of(false, count)) != Cause::kNone) {
+    return false;
+  }
+  const Options& options = policy.options();
+  return has_only_placement(options) && !options.strategy.whole_cores
+             ? place_greedily(policy.topology(), options.strategy, count, free, taken)
+             : select(policy, {count}, free, taken) == Cause::kNone;
 }
 
 }  // namespace corepin

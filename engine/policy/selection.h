@@ -81,6 +81,11 @@ inline bool is_strict(const Options& options) {
   return options.topology_policy >= TopologyPolicy::kRestricted;
 }
 
+// Whether a plain count meets no rule here but its placement.
+inline bool has_only_placement(const Options& options) {
+  return options.is_static && options.topology_policy == TopologyPolicy::kNone;
+}
+
 // Why `free` cannot give `count` exclusive CPUs, if it cannot.
 Cause shortage(const Policy& policy, unsigned count, const SlotSet& free);
 
@@ -91,9 +96,8 @@ Cause select_by_every_rule(const Policy& policy, const Demand& demand, SlotSet& 
 // A refusal leaves both as they were.
 inline Cause select(const Policy& policy, const Demand& demand, SlotSet& free, SlotSet& taken) {
   const Options& options = policy.options();
-  const bool only_placement = options.is_static && !demand.isolated && demand.nodes == 0 &&
-                              demand.reusable == nullptr &&
-                              options.topology_policy == TopologyPolicy::kNone;
+  const bool only_placement = has_only_placement(options) && !demand.isolated && demand.nodes == 0 &&
+ demand.reusable == nullptr;
   if (only_placement && place(policy.topology(), options.strategy, demand.count, free, taken))
       [[likely]] {
     return Cause::kNone;

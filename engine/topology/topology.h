@@ -163,13 +163,20 @@ class Topology {
   // Sets the bits of `slots` in a zeroed bitmap of cpu_words(), and returns how many there are.
   unsigned mark_cpus(const SlotSet& slots, Word* bitmap) const {
     unsigned count = 0;
-    const std::uint16_t* cpus = cpu_at_.data();
-    for (const Word word : slots.words()) {
-      for (const unsigned offset : SetBits(word)) {
-        bitmap[cpus[offset] / kWordBits] |= bit(cpus[offset] % kWordBits);
-        ++count;
+    for (unsigned first = 0; first < slots.width(); first += kWordBits) {
+      // Which words are in use is a coin toss, so gather that without branching on each.
+      Word used = 0;
+      for (unsigned word = std::min(slots.width(), first + kWordBits); word-- > first;) {
+        used += used + (slots.word(word) != 0 ? 1 : 0);
       }
-      cpus += kWordBits;
+      for (const unsigned index : SetBits(used)) {
+        const std::size_t word = first + index;
+        const std::uint16_t* const cpus = &cpu_at_[word * kWordBits];
+        count += count_bits(slots.word(word));
+        for (const std::size_t offset : SetBits(slots.word(word))) {
+          bitmap[cpus[offset] / kWordBits] |= bit(cpus[offset] % kWordBits);
+        }
+      }
     }
     return count;
   }

@@ -71,6 +71,7 @@ TEST(Packed, VisitsManySocketsInOrder) {
   // Nine sockets with two CPUs free, but for the last, which has one.
   EXPECT_EQ(pick(machine, {}, "0-1,3-4,6-7,9-10,12-13,15-16,18-19,21-22,24", 14),
             "0-1,3-4,6-7,9-10,12-13,15-16,18,24");
+  EXPECT_EQ(pick(make_machine({.sockets = 100, .cores = 100}), {}, "0-99,150", 4), "0-1,50,150");
 }
 
 TEST(Options, SpreadAlignAndDistribute) {
