@@ -1,5 +1,6 @@
 // The calls that take a name: allocate, resize, release and look up.
 #include "capi/handles.h"
+#include "engine/base/hot.h"
 #include "engine/ledger/quick_calls.h"
 
 using namespace corepin;
@@ -118,11 +119,10 @@ bool is_usual(const corepin_request& request, const corepin_grant& grant,
          grant.cpus.words != nullptr && grant.cpus.word_count >= topology.cpu_words();
 }
 
-}  // namespace
-
-[[gnu::flatten]] corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
-                                                 const corepin_request* request,
-                                                 corepin_grant* grant, corepin_error* error) {
+// These two stand apart from the exports, which stay plain functions whatever the processor.
+COREPIN_HOT corepin_status allocate_quickly(corepin_engine* engine, corepin_text name,
+                                            const corepin_request* request, corepin_grant* grant,
+                                            corepin_error* error) {
   if (engine != nullptr && request != nullptr && grant != nullptr &&
       is_usual(*request, *grant, engine->policy->topology()) &&
       is_usual(engine, name, request->flags)) [[likely]] {
@@ -134,6 +134,28 @@ bool is_usual(const corepin_request& request, const corepin_grant& grant,
     }
   }
   return allocate_in_full(engine, name, request, grant, error);
+}
+
+COREPIN_HOT corepin_status release_quickly(corepin_engine* engine, corepin_text name,
+                                           uint64_t generation, uint32_t flags, uint64_t* version,
+                                           corepin_error* error) {
+  if (is_usual(engine, name, flags)) [[likely]] {
+    if (const auto made = engine->allocator->try_release(view_of(name), generation)) [[likely]] {
+      if (version != nullptr) {
+        *version = made;
+      }
+      return wait_if_due(*engine, made, flags, error);
+    }
+  }
+  return release_in_full(engine, name, generation, flags, version, error);
+}
+
+}  // namespace
+
+corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
+                                const corepin_request* request, corepin_grant* grant,
+                                corepin_error* error) {
+  return allocate_quickly(engine, name, request, grant, error);
 }
 
 corepin_status corepin_resize(corepin_engine* engine, corepin_text name, corepin_text container,
@@ -162,18 +184,9 @@ corepin_status corepin_find(const corepin_engine* engine, corepin_text name, cor
   return status_after(*engine, outcome, why, error);
 }
 
-[[gnu::flatten]] corepin_status corepin_release(corepin_engine* engine, corepin_text name,
-                                                uint64_t generation, uint32_t flags,
-                                                uint64_t* version, corepin_error* error) {
-  if (is_usual(engine, name, flags)) [[likely]] {
-    if (const auto made = engine->allocator->try_release(view_of(name), generation)) [[likely]] {
-      if (version != nullptr) {
-        *version = made;
-      }
-      return wait_if_due(*engine, made, flags, error);
-    }
-  }
-  return release_in_full(engine, name, generation, flags, version, error);
+corepin_status corepin_release(corepin_engine* engine, corepin_text name, uint64_t generation,
+                               uint32_t flags, uint64_t* version, corepin_error* error) {
+  return release_quickly(engine, name, generation, flags, version, error);
 }
 
 corepin_status corepin_release_container(corepin_engine* engine, corepin_text pod,

@@ -56,12 +56,13 @@ class BasicLedger {
       Indices::set(first + Pool::kHeads, bucket, bucket);
     }
     for (unsigned word = 0; word < shape.set_words; ++word) {
-      store(first[pool_.free_at() + word], free[word]);
+      store(first[layout().free_at() + word], free[word]);
     }
     root_.store(Root::of(version, 0).word, std::memory_order_relaxed);
   }
 
   const LedgerShape& shape() const { return pool_.shape(); }
+  EntryLayout layout() const { return pool_.layout(); }
   Root root() const { return {root_.load(std::memory_order_seq_cst)}; }
 
   // Whether all that was read through `root` so far is what that version holds.
@@ -74,8 +75,10 @@ class BasicLedger {
 
   // Copies the free sets of `root`, and returns what all records are charged. Unchecked.
   std::int64_t read_free(Root root, Word* free) const {
-    const Cell* const cell = pool_.cells(root.entry());
-    read_set(cell + pool_.free_at(), free);
+    return read_free(pool_.cells(root.entry()), layout(), free);
+  }
+  static std::int64_t read_free(const Cell* cell, EntryLayout layout, Word* free) {
+    read_set(cell + layout.free_at(), layout, free);
     return static_cast<std::int64_t>(load(cell[Pool::kRequested]));
   }
 
@@ -86,7 +89,7 @@ class BasicLedger {
     for (unsigned bucket = 0; bucket < shape().buckets; ++bucket) {
       const unsigned list = Indices::get(pool_.cells(root.entry()) + Pool::kHeads, bucket);
       const Cell* const cell = pool_.cells(list);
-      BucketList::for_each(cell + pool_.list_at(), counts_of(cell).blocks(), record);
+      BucketList::for_each(cell + layout().list_at(), counts_of(cell).blocks(), record);
       head(list);
     }
   }
@@ -100,8 +103,9 @@ class BasicLedger {
   static Word load(const Cell& cell) { return cell.load(std::memory_order_relaxed); }
   static void store(Cell& cell, Word word) { cell.store(word, std::memory_order_relaxed); }
   static Counts counts_of(const Cell* entry) { return {load(entry[Pool::kCounts])}; }
-  void read_set(const Cell* cells, Word* set) const {
-    for (unsigned word = 0, words = shape().set_words; word < words; ++word) {
+  static void read_set(const Cell* cells, EntryLayout layout, Word* set) {
+#pragma GCC unroll 8
+    for (std::size_t word = 0; word < layout.set_words; ++word) {
       set[word] = load(cells[word]);
     }
   }

@@ -22,13 +22,12 @@ struct Indices {
         cells[place / kAWord].load(std::memory_order_relaxed) & ~(bits_below(kBits) << shift);
     cells[place / kAWord].store(others | Word{index} << shift, std::memory_order_relaxed);
   }
-  // `count` is a multiple of kAWord, and not 0.
+  // `count` is a multiple of kAWord.
   static void copy(const auto* from, auto* to, unsigned count) {
-    std::size_t word = count / kAWord;
-    do {
-      --word;
+#pragma GCC unroll 4
+    for (std::size_t word = 0; word < count / kAWord; ++word) {
       to[word].store(from[word].load(std::memory_order_relaxed), std::memory_order_relaxed);
-    } while (word != 0);
+    }
   }
 };
 

@@ -86,7 +86,7 @@ class BasicCut {
         Ledger::load(cell[Pool::kGeneration]), words_.size()});
     words_.resize(record.offset + free_.size() + Key::words_for(record.counts.name_length()) +
                   record.counts.body_words());
-    ledger_.read_set(cell + pool.held_at(), &words_[record.offset]);
+    Ledger::read_set(cell + pool.layout().held_at(), pool.layout(), &words_[record.offset]);
     typename Pool::Cursor cursor(pool, entry, 0);
     for (std::size_t word = record.offset + free_.size(); word < words_.size(); ++word) {
       words_[word] = cursor.read();

@@ -34,13 +34,9 @@ struct LedgerShape {
   }
 };
 
-template <class Env>
-class EntryPool {
- public:
-  using Cell = typename Env::template Atomic<Word>;
-
-  // The fixed words of an entry. The bucket heads, free set, held set, bucket list, name and body
-  // follow.
+// The fixed words of an entry. The bucket heads, free set, held set, bucket list, name and body
+// follow.
+struct EntryFields {
   enum Field : unsigned {
     kMark,  // kHeld, or the version that retired it
     kBorn,  // the version that published it; never falls
@@ -50,6 +46,24 @@ class EntryPool {
     kGeneration,
     kHeads,
   };
+};
+
+// Where the parts of an entry start. A caller that knows these two as constants gets straight code.
+struct EntryLayout {
+  unsigned set_words;
+  unsigned buckets;
+
+  constexpr unsigned free_at() const { return EntryFields::kHeads + buckets / Indices::kAWord; }
+  constexpr unsigned held_at() const { return free_at() + set_words; }
+  constexpr unsigned list_at() const { return held_at() + set_words; }
+  bool operator==(const EntryLayout&) const = default;
+};
+
+template <class Env>
+class EntryPool : public EntryFields {
+ public:
+  using Cell = typename Env::template Atomic<Word>;
+
   static constexpr Word kHeld = ~Word{0};
   static constexpr Word kNoPin = ~Word{0};
   static constexpr unsigned kNoEntry = ~0U;
@@ -60,10 +74,8 @@ class EntryPool {
   };
 
   explicit EntryPool(const LedgerShape& shape)
-      : free_at_(kHeads + shape.buckets / Indices::kAWord),
-        held_at_(free_at_ + shape.set_words),
-        list_at_(held_at_ + shape.set_words),
-        name_at_(list_at_ + BucketList::words_for(shape.bucket_room)),
+      : layout_{shape.set_words, shape.buckets},
+        name_at_(layout_.list_at() + BucketList::words_for(shape.bucket_room)),
         stride_(divide_up<std::size_t>(name_at_ + shape.near_words, kLineWords) * kLineWords),
         size_(static_cast<unsigned>(shape.entries())),
         shape_(shape),
@@ -75,9 +87,7 @@ class EntryPool {
 
   const LedgerShape& shape() const { return shape_; }
   Cell* cells(unsigned entry) const { return near_.data() + entry * stride_; }
-  unsigned free_at() const { return free_at_; }
-  unsigned held_at() const { return held_at_; }
-  unsigned list_at() const { return list_at_; }
+  EntryLayout layout() const { return layout_; }
   unsigned name_at() const { return name_at_; }
 
   // Walks an entry's name and body, which may run on into its far words.
@@ -178,9 +188,7 @@ class EntryPool {
     return {};
   }
 
-  const unsigned free_at_;
-  const unsigned held_at_;
-  const unsigned list_at_;
+  const EntryLayout layout_;
   const unsigned name_at_;
   const std::size_t stride_;
   const unsigned size_;

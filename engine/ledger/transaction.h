@@ -41,8 +41,11 @@ class BasicTransaction {
  public:
   // `step` is how far a commit moves the version: 0 while a new ledger is being filled.
   BasicTransaction(Ledger& ledger, std::string_view name, unsigned step = 1)
+      : BasicTransaction(ledger, name, ledger.layout(), step) {}
+  // `layout` is the ledger's.
+  BasicTransaction(Ledger& ledger, std::string_view name, EntryLayout layout, unsigned step = 1)
       : ledger_(ledger),
-
+        layout_(layout),
         key_(name, ledger.shape().seed),
         backoff_(ledger.board_),
         step_(step) {}
@@ -70,12 +73,12 @@ class BasicTransaction {
   }
 
   // For read()'s `also`, or after it if confirm() follows.
-  std::int64_t read_free(Word* free) const { return ledger_.read_free(root_, free); }
+  std::int64_t read_free(Word* free) const { return Ledger::read_free(newest_, layout_, free); }
   Word read_generation() const { return load(record_[Pool::kGeneration]); }
   std::int64_t read_charge() const {
     return static_cast<std::int64_t>(load(record_[Pool::kCharge]));
   }
-  void read_held(Word* held) const { ledger_.read_set(record_ + pool().held_at(), held); }
+  void read_held(Word* held) const { Ledger::read_set(record_ + layout_.held_at(), layout_, held); }
   void read_body(Word* body) const {
     Cursor cursor(pool(), found_, Key::words_for(key_.length()));
     for (unsigned word = 0; word < body_words(); ++word) {
@@ -87,7 +90,7 @@ class BasicTransaction {
     unsigned length = 0;
     const auto check = [&](unsigned entry) {
       const Cell* const cell = pool().cells(entry);
-      if ((load(cell[pool().held_at() + slot / kWordBits]) & bit(slot % kWordBits)) != 0) {
+      if ((load(cell[layout_.held_at() + slot / kWordBits]) & bit(slot % kWordBits)) != 0) {
         length = Ledger::counts_of(cell).name_length();
         for (unsigned word = 0; word < Key::words_for(length); ++word) {
           name[word] = load(cell[pool().name_at() + word]);
@@ -107,7 +110,7 @@ class BasicTransaction {
     return false;
   }
 
-  unsigned set_words() const { return shape().set_words; }
+  unsigned set_words() const { return layout_.set_words; }
   Word version() const { return root_.version(); }
   bool found() const { return record_ != nullptr; }
   bool has_room() const {
@@ -135,7 +138,7 @@ class BasicTransaction {
         counts.word += Counts::kBodyWord;
       });
 
-      Cell* const list = mine + pool().list_at();
+      Cell* const list = mine + layout_.list_at();
       unsigned place = found_at_;
       if (!found()) {
         place = BucketList::vacancy(list, counts.blocks());
@@ -157,7 +160,7 @@ class BasicTransaction {
   Commit erase() {
     return commit([&](Cell* mine, Counts& counts) {
       write_free(mine, nullptr, 0);
-      Cell* const list = mine + pool().list_at();
+      Cell* const list = mine + layout_.list_at();
       BucketList::clear(list, found_at_);
       counts.word -= Counts::kRecord + Counts::kListed;
       if (counts.blocks() > 1 && BucketList::is_empty(list, counts.blocks() - 1)) [[unlikely]] {
@@ -171,7 +174,7 @@ class BasicTransaction {
   static void store(Cell& cell, Word word) { Ledger::store(cell, word); }
   Pool& pool() const { return ledger_.pool_; }
   const LedgerShape& shape() const { return pool().shape(); }
-  unsigned bucket() const { return static_cast<unsigned>(key_.hash()) & (shape().buckets - 1); }
+  unsigned bucket() const { return static_cast<unsigned>(key_.hash()) & (layout_.buckets - 1); }
   Word tag() const { return BucketList::tag_of(key_.hash()); }
 
   void look_up() {
@@ -195,15 +198,16 @@ class BasicTransaction {
       found_at_ = place;
       return true;
     };
-    BucketList::find(head + pool().list_at(), list_.blocks(), tag(), has_name);
+    BucketList::find(head + layout_.list_at(), list_.blocks(), tag(), has_name);
   }
 
   // Writes the free set and the total charge, with `held` (or null) in place of the old record's.
   void write_free(Cell* mine, const Word* held, std::int64_t charge) const {
-    const std::size_t words = shape().set_words;
-    const Cell* const before = newest_ + pool().free_at();
-    const Cell* const released = found() ? record_ + pool().held_at() : nullptr;
-    Cell* const after = mine + pool().free_at();
+    const std::size_t words = layout_.set_words;
+    const Cell* const before = newest_ + layout_.free_at();
+    const Cell* const released = found() ? record_ + layout_.held_at() : nullptr;
+    Cell* const after = mine + layout_.free_at();
+#pragma GCC unroll 8
     for (std::size_t word = 0; word < words; ++word) {
       Word free = load(before[word]) | (found() ? load(released[word]) : 0);
       if (held != nullptr) {
@@ -238,9 +242,9 @@ class BasicTransaction {
     // also sees the commit that freed this entry, and its new kBorn.
     Env::fence(std::memory_order_release);
 
-    Indices::copy(newest_ + Pool::kHeads, mine + Pool::kHeads, shape().buckets);
+    Indices::copy(newest_ + Pool::kHeads, mine + Pool::kHeads, layout_.buckets);
     Indices::set(mine + Pool::kHeads, bucket(), mine_.entry);
-    BucketList::copy(pool().cells(head_) + pool().list_at(), mine + pool().list_at(),
+    BucketList::copy(pool().cells(head_) + layout_.list_at(), mine + layout_.list_at(),
                      list_.blocks());
     Counts counts{list_.word % Counts::kNameByte - list_.records() + records_};
     change(mine, counts);
@@ -263,6 +267,7 @@ class BasicTransaction {
   }
 
   Ledger& ledger_;
+  const EntryLayout layout_;
   const Key key_;
   Backoff<Env> backoff_;
   const unsigned step_;

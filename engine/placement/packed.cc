@@ -1,6 +1,7 @@
 #include "engine/placement/packed.h"
 
 #include "engine/base/function_ref.h"
+#include "engine/base/hot.h"
 #include "engine/placement/ranking.h"
 
 namespace corepin {
@@ -179,7 +180,7 @@ bool take_across_cores(Taker& taker) {
 
 }  // namespace
 
-[[gnu::flatten]] bool take_packed(Taker& taker, const Strategy& strategy) {
+COREPIN_HOT bool take_packed(Taker& taker, const Strategy& strategy) {
   const Topology& topology = taker.topology;
   if ((taker.need >= topology.smallest_group() || strategy.align_l3 || strategy.across_cores) &&
       take_large_units(taker, strategy)) {

@@ -26,6 +26,7 @@ inline bool grants_plainly(const Policy& policy, const Usage& usage, unsigned co
   Word* const free_words = free.fill(width);
   Word* const taken_words = taken.fill(width);
   unsigned size = 0;
+#pragma GCC unroll 8
   for (std::size_t word = 0; word < width; ++word) {
     free_words[word] = usage.free.word(word) & grantable.word(word);
     taken_words[word] = 0;
