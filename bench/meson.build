@@ -26,7 +26,7 @@ executable('state_bench', 'state_bench.cc', dependencies: [trace_dep, corepin_de
 foreach name : ['locks_bench', 'threads_bench']
   executable(
     name, name + '.cc',
-    cpp_args: short_loop_args,
+    cpp_args: set_loop_args,
     dependencies: [rounds_dep, corepin_dep, engine_dep, dependency('tbb', include_type: 'system')],
     build_by_default: false,
   )

@@ -15,7 +15,7 @@ capi_sources = files(
 corepin_libraries = both_libraries(
   'corepin', capi_sources,
   objects: engine_library.extract_all_objects(recursive: false),
-  cpp_args: short_loop_args,
+  cpp_args: set_loop_args,
   include_directories: [root_include, capi_include],
   dependencies: engine_dependencies,
   gnu_symbol_visibility: 'inlineshidden',

@@ -15,12 +15,16 @@ foreach name, library : libraries
   engine_dependencies += library
 endforeach
 
-# Sets are a few words long: a call to memcpy or memset costs more than the loop it replaces.
-short_loop_args = cpp.get_id() == 'gcc' ? ['-fno-tree-loop-distribute-patterns'] : []
+# A call to memcpy or memset costs more than the few words of a set. Vector instructions pay on the
+# sets of large machines, and -O2 alone leaves out loops of unknown length.
+set_loop_args = []
+if cpp.get_id() == 'gcc'
+  set_loop_args = ['-fno-tree-loop-distribute-patterns', '-fvect-cost-model=dynamic']
+endif
 
 engine_library = static_library(
   'engine', engine_sources,
-  cpp_args: short_loop_args,
+  cpp_args: set_loop_args,
   include_directories: root_include,
   dependencies: engine_dependencies,
   gnu_symbol_visibility: 'inlineshidden',

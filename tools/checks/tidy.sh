@@ -15,10 +15,10 @@ need_packages clang-tidy-19
 need_build build.ninja
 
 lint() {
-  # The build's commands, less an option that only GCC knows.
+  # The build's commands, less the options that only GCC knows.
   mkdir -p "$BUILD/tidy"
-  sed 's/ -fno-tree-loop-distribute-patterns//' "$BUILD/compile_commands.json" \
-    >"$BUILD/tidy/compile_commands.json"
+  sed -E 's/ -f(no-tree-loop-distribute-patterns|vect-cost-model=dynamic)//g' \
+    "$BUILD/compile_commands.json" >"$BUILD/tidy/compile_commands.json"
   printf '%s\n' "$@" | xargs -n 1 -P "${JOBS:-$(nproc)}" \
     clang-tidy-19 --quiet -p "$BUILD/tidy" --extra-arg=-fno-caret-diagnostics
 }
