@@ -52,9 +52,9 @@ corepin_status status_of(Status status) {
 corepin_status hand_over(corepin_error& ours, corepin_status status, std::string_view message,
                          corepin_error* theirs) {
   constexpr std::size_t kMessageAt = offsetof(corepin_error, message);
-  if (theirs != nullptr && theirs->size >= kMessageAt) {
-    const std::size_t size = std::min<std::size_t>(theirs->size, sizeof ours);
-    ours.size = theirs->size;
+  if (theirs != nullptr && size_of(theirs) >= kMessageAt) {
+    const std::size_t size = std::min(size_of(theirs), sizeof ours);
+    ours.size = static_cast<std::uint32_t>(size_of(theirs));
     ours.status = status;
     if (size > kMessageAt) {
       copy_text(message, {ours.message, std::min(size - kMessageAt, sizeof ours.message)});

@@ -53,6 +53,14 @@ corepin_status guarded(corepin_error* error, Work work) noexcept {
     }                                                                            \
   } while (false)
 
+// A struct's `size`, read as bytes: a shorter one from an older header may be less aligned than
+// ours.
+inline std::size_t size_of(const void* theirs) {
+  std::uint32_t size = 0;
+  std::memcpy(&size, theirs, sizeof size);
+  return size;
+}
+
 [[gnu::cold]] corepin_status read_resized(const void* theirs, std::size_t their_size, void* ours,
                                           std::size_t our_size, const char* what,
                                           corepin_error* error) noexcept;
@@ -89,9 +97,7 @@ class Sized {
     if (theirs == nullptr) [[unlikely]] {
       return reject_null(error, what);
     }
-    // Read as bytes, since a shorter struct of an older header may be less aligned than ours.
-    decltype(copy_.size) size = 0;
-    std::memcpy(&size, static_cast<const void*>(theirs), sizeof size);
+    const std::size_t size = size_of(theirs);
     // A larger output needs no copy: the fields that this library lacks stay as they are.
     if (size == sizeof copy_ || (!std::is_const_v<Struct> && size > sizeof copy_)) [[likely]] {
       view_ = theirs_ = theirs;

@@ -40,7 +40,7 @@ corepin_status read_options(const corepin_options* theirs, corepin_options& ours
                             corepin_error* error) noexcept {
   ours = {};
   if (theirs != nullptr) {
-    COREPIN_TRY(read_struct(theirs, theirs->size, ours, "options", error));
+    COREPIN_TRY(read_struct(theirs, size_of(theirs), ours, "options", error));
   }
   CpuSet subset;
   COREPIN_TRY(read_cpus(ours.subset, subset, "options.subset", error));

@@ -111,20 +111,20 @@ bool is_usual(const corepin_engine* engine, corepin_text name, std::uint32_t fla
          (flags & ~COREPIN_NO_WAIT) == 0;
 }
 
-bool is_usual(const corepin_request& request, const corepin_grant& grant,
+bool is_usual(const corepin_request* request, const corepin_grant* grant,
               const Topology& topology) {
-  return request.size == sizeof request && grant.size == sizeof grant &&
-         (request.nodes | request.node_counts_length | request.exact.word_count |
-          request.within.word_count) == 0 &&
-         grant.cpus.words != nullptr && grant.cpus.word_count >= topology.cpu_words();
+  return request != nullptr && size_of(request) == sizeof *request &&
+         (request->nodes | request->node_counts_length | request->exact.word_count |
+          request->within.word_count) == 0 &&
+         grant != nullptr && size_of(grant) == sizeof *grant && grant->cpus.words != nullptr &&
+         grant->cpus.word_count >= topology.cpu_words();
 }
 
 // These two stand apart from the exports, which stay plain functions whatever the processor.
 COREPIN_HOT corepin_status allocate_quickly(corepin_engine* engine, corepin_text name,
                                             const corepin_request* request, corepin_grant* grant,
                                             corepin_error* error) {
-  if (engine != nullptr && request != nullptr && grant != nullptr &&
-      is_usual(*request, *grant, engine->policy->topology()) &&
+  if (engine != nullptr && is_usual(request, grant, engine->policy->topology()) &&
       is_usual(engine, name, request->flags)) [[likely]] {
     Grant granted;
     if (const auto version =

@@ -45,6 +45,7 @@ class LockedEngine {
       *link = spare_;
       Record& record = records_[spare_];
       spare_ = std::exchange(record.next, 0);
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): names all have this length
       std::memcpy(record.name.data(), name.data(), record.name.size());
       for (unsigned word = 0; word < taken.width(); ++word) {
         held_[*link * taken.width() + word] = taken.word(word);
@@ -83,6 +84,7 @@ class LockedEngine {
   unsigned* find(std::string_view name, Word hash) {
     unsigned* link = &chains_[hash % kRecords];
     while (*link != 0 &&
+           // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): likewise
            std::memcmp(records_[*link].name.data(), name.data(), sizeof(Record::name)) != 0) {
       link = &records_[*link].next;
     }

@@ -52,7 +52,7 @@ std::string to_cpu_list(const CpuSet& cpus) {
   for (auto next = cpus.begin(); next != cpus.end();) {
     const unsigned low = *next;
     unsigned high = low;
-    while (++next != cpus.end() && *next == high + 1) {
+    for (++next; next != cpus.end() && *next == high + 1; ++next) {
       ++high;
     }
     if (!text.empty()) {
