@@ -96,8 +96,8 @@ Cause select_by_every_rule(const Policy& policy, const Demand& demand, SlotSet& 
 // A refusal leaves both as they were.
 inline Cause select(const Policy& policy, const Demand& demand, SlotSet& free, SlotSet& taken) {
   const Options& options = policy.options();
-  const bool only_placement = has_only_placement(options) && !demand.isolated && demand.nodes == 0 &&
- demand.reusable == nullptr;
+  const bool only_placement = has_only_placement(options) && !demand.isolated &&
+                              demand.nodes == 0 && demand.reusable == nullptr;
   if (only_placement && place(policy.topology(), options.strategy, demand.count, free, taken))
       [[likely]] {
     return Cause::kNone;
