@@ -28,6 +28,7 @@ add_project_arguments(
 libraries = {}
 foreach name, package : {
   'RapidJSON': 'rapidjson-dev',
+  'expat': 'libexpat1-dev',
   'fmt': 'libfmt-dev',
   'hwloc': 'libhwloc-dev',
   'liburing': 'liburing-dev',

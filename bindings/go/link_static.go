@@ -6,5 +6,5 @@ package corepin
 // archive's own libraries are listed because `pkg-config --static` would ask for theirs too.
 
 // #cgo LDFLAGS: -Wl,--as-needed -l:libcorepin.a -lstdc++ -lm
-// #cgo pkg-config: corepin fmt hwloc liburing libxxhash yaml-0.1
+// #cgo pkg-config: corepin expat fmt hwloc liburing libxxhash yaml-0.1
 import "C"

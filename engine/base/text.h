@@ -16,14 +16,19 @@ inline std::string_view trim(std::string_view text) {
              : text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
-// The trimmed pieces between separators, empty ones included.
-inline std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
+// Visits the trimmed pieces between separators, empty ones included.
+template <class Visit>
+void for_each_piece(std::string_view text, char separator, Visit visit) {
   for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-    pieces.push_back(trim(text.substr(0, end)));
+    visit(trim(text.substr(0, end)));
     text.remove_prefix(end + 1);
   }
-  pieces.push_back(trim(text));
+  visit(trim(text));
+}
+
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for_each_piece(text, separator, [&](std::string_view piece) { pieces.push_back(piece); });
   return pieces;
 }
 

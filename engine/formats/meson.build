@@ -1,8 +1,9 @@
 engine_sources += files(
   'config_reader.cc',
   'document.cc',
-  'hwloc_files.cc',
-  'hwloc_topology.cc',
+  'hwloc_synthetic.cc',
+  'hwloc_tree.cc',
+  'hwloc_xml.cc',
   'json_parser.cc',
   'json_writer.cc',
   'kubelet_handover.cc',
@@ -17,5 +18,6 @@ engine_sources += files(
   'topology_reader.cc',
   'value.cc',
   'workload.cc',
+  'xml_parser.cc',
   'yaml_parser.cc',
 )

@@ -2,7 +2,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/formats/hwloc_files.h"
+#include "engine/formats/hwloc_synthetic.h"
+#include "engine/formats/hwloc_xml.h"
 #include "engine/formats/lscpu.h"
 #include "engine/formats/text_file.h"
 #include "engine/topology/topology.h"

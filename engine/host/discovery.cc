@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "engine/base/error.h"
-#include "engine/formats/hwloc_topology.h"
 #include "engine/formats/text_file.h"
+#include "engine/host/hwloc_topology.h"
 
 namespace corepin {
 namespace {
@@ -34,6 +34,10 @@ CpuSet cpus_in(const Machine& machine, hwloc_const_bitmap_t bitmap) {
 
 Machine discover_machine() {
   HwlocTopology topology;
+  // Where a site's HWLOC_XMLFILE stands in for discovery, hwloc would report every CPU as allowed.
+  hwloc_topology_set_flags(topology.get(), hwloc_topology_get_flags(topology.get()) |
+                                               HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
+                                               HWLOC_TOPOLOGY_FLAG_THISSYSTEM_ALLOWED_RESOURCES);
   std::optional<Machine> machine = topology.load();
   if (!machine) {
     fail(ErrorKind::kUnsupported, "hwloc cannot read this machine's topology; is /sys mounted?");

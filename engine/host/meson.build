@@ -6,6 +6,7 @@ engine_sources += files(
   'cgroup_targets.cc',
   'discovery.cc',
   'enforcement.cc',
+  'hwloc_topology.cc',
   'interrupts.cc',
   'kernel_arguments.cc',
   'kernel_file.cc',

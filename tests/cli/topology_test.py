@@ -33,7 +33,7 @@ class TopologyTest(CommandTest):
         self.assertIn("slower cores: 1\n", text)
         self.assertRegex(text, r"node 1 +21 +10\n")
 
-    def test_hwloc_keeps_its_warnings_to_itself(self):
+    def test_xml_that_hwloc_would_warn_about_is_read_in_silence(self):
         def tag(kind, index, cpus):
             sets = f'cpuset="{cpus}" complete_cpuset="{cpus}" nodeset="0x1" complete_nodeset="0x1"'
             return f'<object type="{kind}" os_index="{index}" {sets}'
@@ -43,10 +43,8 @@ class TopologyTest(CommandTest):
             f"{tag('NUMANode', 0, '0x3')}/>{tag('PU', 1, '0x2')}/>{tag('PU', 0, '0x1')}/>"
             "</object></topology>"
         )
-        loud = self.corepin("topology", "-", stdin=out_of_order, HWLOC_HIDE_ERRORS="0")
-        self.assertIn("hwloc", loud.stderr)
         windows = out_of_order.replace("\n", "\r\n").replace("><", ">\r\n<")
-        self.assertEqual(self.corepin("topology", "-", stdin=windows, HWLOC_LIBXML="0").stderr, "")
+        self.assertEqual(self.corepin("topology", "-", stdin=windows).stderr, "")
 
     def test_the_live_machine_is_whole_inside_an_affinity_mask(self):
         everywhere = os.sched_getaffinity(0)

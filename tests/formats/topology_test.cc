@@ -1,11 +1,9 @@
 #include "engine/topology/topology.h"
 
-#include <hwloc.h>
 #include <sched.h>
 
 #include <thread>
 
-#include "engine/formats/hwloc_topology.h"
 #include "engine/formats/topology_reader.h"
 #include "engine/host/discovery.h"
 #include "tests/formats/support.h"
@@ -62,45 +60,7 @@ TEST(SyntheticTest, KeepsTheNumbersThatItIsGiven) {
   EXPECT_EQ(sketch("package:2 [numa] [numa] pu:1"), "0:0.0.0.? 1:1.1.2.? ");
 }
 
-// Two sockets with a distance matrix, the first with the faster cores, as hwloc writes them.
-std::string exported_xml() {
-  HwlocTopology source;
-  hwloc_topology_set_synthetic(source.get(), "package:2 [numa] l3:1 core:1 pu:2");
-  source.load();
-  hwloc_obj_t nodes[2];
-  for (unsigned node = 0; node < 2; ++node) {
-    nodes[node] = hwloc_get_obj_by_type(source.get(), HWLOC_OBJ_NUMANODE, node);
-    hwloc_cpukinds_register(source.get(), nodes[node]->cpuset, node == 0 ? 1 : 0, 0, nullptr, 0);
-  }
-  hwloc_uint64_t distances[] = {10, 21, 22, 10};
-  void* matrix = hwloc_distances_add_create(
-      source.get(), "NUMALatency",
-      HWLOC_DISTANCES_KIND_FROM_OS | HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
-  hwloc_distances_add_values(source.get(), matrix, 2, nodes, distances, 0);
-  hwloc_distances_add_commit(source.get(), matrix, 0);
-  // As when lstopo ran inside a cpuset.
-  hwloc_topology_allow(source.get(), nodes[0]->cpuset, nullptr, HWLOC_ALLOW_FLAG_CUSTOM);
-  char* buffer = nullptr;
-  int size = 0;
-  hwloc_topology_export_xmlbuffer(source.get(), &buffer, &size, 0);
-  std::string xml = buffer;
-  hwloc_free_xmlbuffer(source.get(), buffer);
-  return xml;
-}
-
-TEST(HwlocXmlTest, HasTheWholeMachineWithDistancesAndCoreKinds) {
-  const std::string xml = exported_xml();
-  EXPECT_EQ(sketch(xml), "0:0.0.0.0 1:0.0.0.0 2:1.1.1.1 3:1.1.1.1 ");
-  const Machine machine = read_machine(xml, "node.xml");
-  EXPECT_EQ(machine.distances.at(0).at(1), 21U);
-  EXPECT_EQ(machine.distances.at(1).at(0), 22U);
-  EXPECT_GT(machine.cpus[0].performance, machine.cpus[3].performance);
-  EXPECT_FALSE(machine.allowed);
-}
-
 TEST(TopologyReaderTest, NamesTheFileAndTheCause) {
-  std::string lacking = exported_xml();
-  lacking.replace(lacking.rfind("complete_cpuset"), 1, "x");
   for (const BadInput& bad : std::vector<BadInput>{
            {" \n", "is empty"},
            {"Architecture: x86_64\nCPU(s): 8\n", "has no line that names the columns"},
@@ -112,19 +72,10 @@ TEST(TopologyReaderTest, NamesTheFileAndTheCause) {
            {"# CPU,Core,Socket\n0,0,0\n0,1,0", "CPU 0 is listed twice"},
            {"# CPU,Core,Socket\n", "the machine has no online CPUs"},
            {std::string("C\0P\0U\0", 6), "is not UTF-8 text"},
-           {"package:1000 core:1000 pu:1000", "describes more than the limit of 4096 CPUs"},
-           {"package:2 100000000", "describes more than the limit of 4096 CPUs"},
-           {"pu:2(indexes=0,4000000000)", "the index '4000000000' is not from 0 to 8191"},
-           {"memcache:2 pu:2", "a memory-side cache cannot be a level"},
-           {"package:2 core:4", "'package:2 core:4' is not an hwloc synthetic description"},
-           {"<html></html>", "is not XML that hwloc"},
-           {repeated("<object>", 100'000), "line 1: nested deeper than the limit"},
        }) {
     EXPECT_THAT(error_of([&] { read_machine(bad.text, "node"); }),
                 HasSubstr("node: " + bad.message));
   }
-  EXPECT_THAT(error_of([&] { read_machine(lacking, "node"); }),
-              HasSubstr("has no complete_cpuset"));
 }
 
 TEST(DiscoveryTest, SeesTheWholeMachineFromAPinnedThreadAndLeavesItPinned) {

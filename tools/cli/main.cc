@@ -6,7 +6,7 @@
 #include <charconv>
 #include <list>
 
-#include "engine/formats/hwloc_topology.h"
+#include "engine/host/hwloc_topology.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 

@@ -10,7 +10,7 @@ TOOLCHAINS=$BUILD/toolchains
 
 # What `meson setup` needs with no option, and what -Dtests=true and -Dbench=true add.
 BUILD_LIBRARIES=(
-  libcli11-dev libfmt-dev libhwloc-dev libmimalloc-dev libtbb-dev liburing-dev
+  libcli11-dev libexpat1-dev libfmt-dev libhwloc-dev libmimalloc-dev libtbb-dev liburing-dev
   libxxhash-dev libyaml-dev rapidjson-dev
 )
 BUILD_PACKAGES=(g++ meson ninja-build pkg-config "${BUILD_LIBRARIES[@]}")

@@ -21,4 +21,16 @@
       </object>
     </object>
   </object>
+  <distances2 type="NUMANode" nbobjs="2" kind="5" name="NUMALatency" indexing="os">
+    <indexes length="4">0 1 </indexes>
+    <u64values length="12">10 21 21 10 </u64values>
+  </distances2>
+  <cpukind cpuset="0x00000003" forced_efficiency="0">
+    <info name="CoreType" value="IntelAtom"/>
+    <info name="FrequencyMaxMHz" value="2000"/>
+  </cpukind>
+  <cpukind cpuset="0x0000000c">
+    <info name="CoreType" value="IntelCore"/>
+    <info name="FrequencyBaseMHz" value="3000"/>
+  </cpukind>
 </topology>

@@ -10,7 +10,7 @@ struct hwloc_bitmap_s;
 
 namespace corepin {
 
-// Turns off hwloc's warnings about inconsistent firmware or XML, for good. Its only switch is an
+// Turns off hwloc's warnings about inconsistent firmware, for good. Its only switch is an
 // environment variable, so this does nothing once the process has a second thread.
 void silence_hwloc();
 
