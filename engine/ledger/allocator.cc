@@ -206,4 +206,20 @@ Snapshot Allocator::snapshot() const {
   return snapshot;
 }
 
+void Allocator::keep_if(std::string_view name, FunctionRef<bool()> trial) {
+  std::optional<Allocation> before;
+  const Outcome read = transact(*ledger_, name, nullptr, [&](auto& transaction, auto&, auto& held) {
+    if (!held.seats.empty()) {
+      before = allocation_of(policy_.topology(), name, held);
+    }
+    return Outcome{Status::kOk, false, transaction.version()};
+  });
+  if (!trial() && version() != read.version) {
+    release(name);
+    if (before) {
+      restore(*before, before->generation);
+    }
+  }
+}
+
 }  // namespace corepin

@@ -1,6 +1,6 @@
 // The engine in memory: the policy's decisions, committed to the ledger.
 //
-// Any thread may make any call. Each is linearizable and lock-free, and each but snapshot()
+// Any thread may make any call. Each is linearizable and lock-free, and each but the last two
 // allocates nothing, makes no system call and throws nothing. A call that does not return kOk
 // changes nothing, and explains itself in `why` if that is not null.
 #pragma once
@@ -133,6 +133,9 @@ class Allocator {
   std::uint64_t version() const;
   // A consistent cut that stalls no caller. Allocates.
   Snapshot snapshot() const;
+  // Runs `trial`, and unless it returns true puts back what `name` held before. For a caller that
+  // has the allocator to itself, and changes no other name meanwhile. Allocates; throws Error.
+  void keep_if(std::string_view name, FunctionRef<bool()> trial);
 
  private:
   Outcome apply(const PodSpec& pod, std::optional<unsigned> only, PodReceiver receive,

@@ -63,6 +63,14 @@ class EventsTest(CommandTest):
         self.assertEqual(refused["shared"], before["shared"])
         self.assertEqual(after, before)
 
+    def test_a_refused_resize_leaves_no_trace_in_what_follows(self):
+        start = [pod("a", 2, 2), pod("b", 2), event("MODIFIED", pod("a", 4, 2))]
+        rest = [event("MODIFIED", pod("a", 3, 2)), pod("c", 7), event("DELETED", pod("a"))]
+        flags = ["-c", self.config(), "--capacity"]
+        results = self.plan([*start, event("MODIFIED", pod("a", 1, 40)), *rest], *flags, status=1)
+        self.assertEqual(results.pop(len(start))["result"], "rejected")
+        self.assertEqual(results, self.plan([*start, *rest], *flags))
+
     def test_a_guaranteed_pod_is_told_that_it_got_no_isolated_cpus(self):
         manifest = pod("a", 2)
         manifest["spec"]["containers"][0]["resources"]["limits"]["windriver.com/isolcpus"] = 2

@@ -8,8 +8,6 @@
 namespace corepin {
 namespace {
 
-constexpr std::size_t kMostPods = Limits::kMostPods;
-
 Limits limits_for(const Snapshot& snapshot, const Script& script) {
   std::size_t stored = 0;
   for (const Allocation& allocation : snapshot.allocations) {
@@ -22,8 +20,8 @@ Limits limits_for(const Snapshot& snapshot, const Script& script) {
     }
   }
   // A pod from kubelet's file may have containers that its manifest lacks.
-  return {.max_pods = static_cast<unsigned>(
-              std::min(snapshot.allocations.size() + script.size() + 1, kMostPods)),
+  return {.max_pods = static_cast<unsigned>(std::min<std::size_t>(
+              snapshot.allocations.size() + script.size() + 1, Limits::kMostPods)),
           .max_containers =
               static_cast<unsigned>(std::min<std::size_t>(stored + asked, kMaxContainers)),
           .max_callers = 2,
@@ -44,22 +42,16 @@ std::string_view name_of(const Arrival& arrival) {
 }
 
 NodePlanner::NodePlanner(const NodeStart& start, const Script& script, bool dry_run)
-    : start_(start),
-      policy_(start.policy),
-      limits_(limits_for(start.snapshot, script)),
-      dry_run_(dry_run) {
-  allocator_ = start.spares.take(limits_);
+    : start_(start), policy_(start.policy), dry_run_(dry_run) {
+  const Limits limits = limits_for(start.snapshot, script);
+  allocator_ = start.spares.take(limits);
   if (!allocator_) {
-    restore(start.snapshot);
+    allocator_ = std::make_unique<Allocator>(policy_, limits, start.snapshot);
   }
-  residents_.reserve(limits_.max_pods);
+  residents_.reserve(limits.max_pods);
   for (const Allocation& allocation : start.snapshot.allocations) {
     residents_.emplace(allocation.name, Resident{arrivals_++, allocation.name});
   }
-}
-
-void NodePlanner::restore(const Snapshot& snapshot) {
-  allocator_ = std::make_unique<Allocator>(policy_, limits_, snapshot);
 }
 
 void NodePlanner::finish() && {
@@ -118,7 +110,11 @@ void NodePlanner::admit(const Event& event, StepReceiver receive) {
   if (outcome.status == Status::kRefused && why_.reason == Reason::kNameConflict &&
       event.type == Event::Type::kModified) {
     step.resized = true;
-    outcome = resize(spec, admitted);
+    // All of the pod's exclusive containers change, or none does.
+    allocator_->keep_if(spec.name, [&] {
+      outcome = resize(spec, admitted);
+      return outcome.ok() && !dry_run_;
+    });
   }
   if (!outcome.ok()) {
     report_failure(outcome, step, receive);
@@ -128,9 +124,7 @@ void NodePlanner::admit(const Event& event, StepReceiver receive) {
   }
 }
 
-// All of the pod's exclusive containers change, or none does.
 Outcome NodePlanner::resize(const PodSpec& spec, PodReceiver receive) {
-  const Snapshot before = allocator_->snapshot();
   const PodRules rules(policy_.options(), spec);
   Outcome outcome;
   // Shrinking comes first, to make room.
@@ -145,13 +139,7 @@ Outcome NodePlanner::resize(const PodSpec& spec, PodReceiver receive) {
       }
     }
   }
-  if (outcome.ok()) {
-    outcome = allocator_->admit(spec, receive, {}, &why_);
-  }
-  if ((!outcome.ok() || dry_run_) && allocator_->version() != before.version) {
-    restore(before);
-  }
-  return outcome;
+  return outcome.ok() ? allocator_->admit(spec, receive, {}, &why_) : outcome;
 }
 
 void NodePlanner::remove(const Event& event, StepReceiver receive) {

@@ -58,11 +58,9 @@ class NodePlanner {
   void remove(const Event& event, StepReceiver receive);
   void allocate(const NamedRequest& request, StepReceiver receive);
   void report_failure(const Outcome& outcome, Step step, StepReceiver receive) const;
-  void restore(const Snapshot& snapshot);
 
   const NodeStart& start_;
   const Policy& policy_;
-  Limits limits_;
   bool dry_run_;
   std::unique_ptr<Allocator> allocator_;
   std::unordered_map<std::string_view, Resident> residents_;
