@@ -26,7 +26,13 @@ class Grant:
     def __exit__(self, *exception: object) -> None: ...
     @staticmethod
     def _restore(
-        engine: Engine, name: str, cpus: set[int], pool: Pool, generation: int, version: int, /
+        engine: Engine,
+        name: str,
+        cpus: frozenset[int],
+        pool: Pool,
+        generation: int,
+        version: int,
+        /,
     ) -> Grant: ...
 
 @disjoint_base

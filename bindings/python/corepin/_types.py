@@ -1,4 +1,4 @@
-"""Plain values. The extension reads and makes them by position, so the order of fields matters."""
+"""Plain values. The extension reads and makes them by position, and calls no constructor."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ class Placement:
     name: str
     role: Role
     pool: Pool
-    cpus: set[int]
+    cpus: frozenset[int]
     cgroup: Cgroup
     generation: int
     isolated_ignored: bool  # it asked for isolated CPUs and, by rule, got none
@@ -113,8 +113,8 @@ class Admission:
     name: str
     qos: Qos | None
     containers: dict[str, Placement]
-    pod_cpus: set[int]  # the pod's own CPUs, if it has any
-    shared: set[int]  # the shared pool with this pod in place
+    pod_cpus: frozenset[int]  # the pod's own CPUs, if it has any
+    shared: frozenset[int]  # the shared pool with this pod in place
     cgroup: Cgroup
     generation: int
     version: int
@@ -123,7 +123,7 @@ class Admission:
 
 @dataclass(frozen=True, slots=True)
 class Hint:
-    nodes: set[int]
+    nodes: frozenset[int]
     preferred: bool
 
 
@@ -140,8 +140,8 @@ class Entry:
     container: str | None  # None for a named request
     role: Role
     pool: Pool
-    cpus: set[int]  # where it runs, whichever the pool
-    pod_cpus: set[int]
+    cpus: frozenset[int]  # where it runs, whichever the pool
+    pod_cpus: frozenset[int]
     cgroup: Cgroup
     generation: int
     pod_generation: int
@@ -150,7 +150,7 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     version: int
-    shared: set[int]
+    shared: frozenset[int]
     entries: list[Entry]  # sorted by name
 
 
@@ -161,6 +161,6 @@ class Finding:
     kind: str
     subject: str
     container: str
-    before: set[int]
-    after: set[int]
+    before: frozenset[int]
+    after: frozenset[int]
     message: str

@@ -7,6 +7,7 @@ endif
 python_extension = python.extension_module(
   '_native',
   files(
+    '../native/classes.c',
     '../native/engine.c',
     '../native/grant.c',
     '../native/host.c',

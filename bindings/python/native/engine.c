@@ -144,7 +144,7 @@ static PyObject* engine_info(Engine* self, PyObject* Py_UNUSED(unused)) {
   for (uint32_t node = 0; nodes && node < info.node_count; ++node) {
     append(&nodes, PyLong_FromUnsignedLong(info.node_ids[node]));
   }
-  return MAKE("Info", "INIIIsKK", info.cpu_count, nodes, info.max_pods, info.max_containers,
+  return MAKE(info_class, "INIIIsKK", info.cpu_count, nodes, info.max_pods, info.max_containers,
               info.max_callers, storage[info.storage], (unsigned long long)info.version,
               (unsigned long long)info.durable_version);
 }
@@ -175,7 +175,7 @@ static PyObject* engine_cpus(Engine* self, PyObject* args, PyObject* kwargs) {
       !end(&call, corepin_get_cpus(call.handle, set, node, buffer, &call.error))) {
     return NULL;
   }
-  return from_cpus((corepin_cpus){words, buffer.word_count});
+  return mutable_cpus((corepin_cpus){words, buffer.word_count});
 }
 
 static PyObject* engine_capacity(Engine* self, PyObject* args, PyObject* kwargs) {
@@ -189,9 +189,10 @@ static PyObject* engine_capacity(Engine* self, PyObject* args, PyObject* kwargs)
       !end(&call, corepin_get_capacity(call.handle, node, &left, &call.error))) {
     return NULL;
   }
-  return MAKE("Capacity", "IIIIIIILL", left.cpus, left.exclusive_allocatable, left.exclusive_free,
-              left.isolated_allocatable, left.isolated_free, left.free_cores, left.largest_request,
-              (long long)left.allocatable_milli, (long long)left.requested_milli);
+  return MAKE(capacity_class, "IIIIIIILL", left.cpus, left.exclusive_allocatable,
+              left.exclusive_free, left.isolated_allocatable, left.isolated_free, left.free_cores,
+              left.largest_request, (long long)left.allocatable_milli,
+              (long long)left.requested_milli);
 }
 
 static PyMethodDef methods[] = {

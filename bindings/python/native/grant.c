@@ -31,7 +31,7 @@ static void grant_dealloc(Grant* self) {
 static PyObject* get_name(Grant* self, void* Py_UNUSED(closure)) { return Py_NewRef(self->name); }
 
 static PyObject* get_cpus(Grant* self, void* Py_UNUSED(closure)) {
-  return from_cpus((corepin_cpus){self->words, self->value.cpus.word_count});
+  return mutable_cpus((corepin_cpus){self->words, self->value.cpus.word_count});
 }
 
 static PyObject* get_pool(Grant* self, void* Py_UNUSED(closure)) {
@@ -103,8 +103,8 @@ static PyObject* grant_restore(PyObject* Py_UNUSED(type), PyObject* args) {
   uint64_t generation = 0;
   uint64_t version = 0;
   Bitmap bitmap = {0};
-  if (!PyArg_ParseTuple(args, "O!UO!sO&O&", &engine_type, &engine, &name, &PySet_Type, &cpus, &pool,
-                        to_u64, &generation, to_u64, &version) ||
+  if (!PyArg_ParseTuple(args, "O!UO!sO&O&", &engine_type, &engine, &name, &PyFrozenSet_Type, &cpus,
+                        &pool, to_u64, &generation, to_u64, &version) ||
       (PySet_GET_SIZE(cpus) != 0 && !to_bitmap(cpus, &bitmap))) {
     return NULL;
   }

@@ -19,8 +19,7 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__native(void) {  // NOLINT: the name is CPython's
-  types_module = PyImport_ImportModule("corepin._types");
-  if (!types_module) {
+  if (!load_classes()) {
     return NULL;
   }
   errors_module = PyImport_ImportModule("corepin._errors");

@@ -10,13 +10,30 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+// ---- classes.c ----------------------------------------------------------------------------------
+
+// Those of corepin._types that are read or made here.
+typedef struct {
+  const char* name;
+  PyTypeObject* type;
+  PyObject* fields;  // their names, in order
+} Class;
+
+extern Class admission_class, capacity_class, cgroup_class, container_class, entry_class,
+    finding_class, hint_class, hints_class, info_class, placement_class, pod_class, resources_class,
+    snapshot_class;
+
+bool load_classes(void);
+bool is_instance(PyObject* object, const Class* expected);
+// Takes the reference of `values`, a tuple of every field, which may be NULL.
+PyObject* make_instance(const Class* made, PyObject* values);
+// The same from Py_BuildValue's arguments.
+#define MAKE(made, format, ...) make_instance(&(made), Py_BuildValue("(" format ")", __VA_ARGS__))
+
 // ---- values.c -----------------------------------------------------------------------------------
 
-extern PyObject* types_module;
 extern PyObject* errors_module;
 
-// An instance of a class in corepin._types, from Py_BuildValue's arguments.
-#define MAKE(type, ...) PyObject_CallMethod(types_module, type, __VA_ARGS__)
 #define PARSE(format, keywords, ...) \
   PyArg_ParseTupleAndKeywords(args, kwargs, format, (char**)(keywords), __VA_ARGS__)
 #define METHOD(function) (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
@@ -49,7 +66,10 @@ PyObject* from_node_mask(const corepin_info* info, uint64_t mask);
 
 PyObject* from_text(corepin_text text);
 PyObject* from_string(const char* string);
-PyObject* from_cpus(corepin_cpus cpus);
+PyObject* from_cpus(corepin_cpus cpus);  // a frozenset
+PyObject* mutable_cpus(corepin_cpus cpus);
+// Where a container runs. Those in the shared pool all get `shared`.
+PyObject* from_pool(uint32_t pool, corepin_cpus cpus, PyObject* shared);
 PyObject* from_cgroup(const corepin_cgroup* cgroup);
 const char* role_name(uint32_t role);
 const char* qos_name(uint32_t qos);

@@ -23,24 +23,11 @@ static PyObject* from_request(int64_t value) {
   return PyLong_FromLongLong(value == COREPIN_EXPLICIT_ZERO ? 0 : value);
 }
 
-static bool is_instance(PyObject* object, const char* type) {
-  PyObject* expected = PyObject_GetAttrString(types_module, type);
-  if (!expected) {
-    return false;
-  }
-  const bool matches = PyObject_TypeCheck(object, (PyTypeObject*)expected);
-  Py_DECREF(expected);
-  if (!matches) {
-    PyErr_Format(PyExc_TypeError, "expected corepin.%s, not %s", type, Py_TYPE(object)->tp_name);
-  }
-  return matches;
-}
-
 static int to_resources(PyObject* object, void* result) {
   corepin_resources* resources = result;
   long long cpu_limit = 0;
   long long memory_limit = 0;
-  if (!is_instance(object, "Resources") ||
+  if (!is_instance(object, &resources_class) ||
       !PyArg_ParseTuple(object, "O&LO&L:Resources", to_request, &resources->cpu_request, &cpu_limit,
                         to_request, &resources->memory_request, &memory_limit)) {
     return 0;
@@ -51,7 +38,7 @@ static int to_resources(PyObject* object, void* result) {
 }
 
 static PyObject* from_resources(const corepin_resources* resources) {
-  return MAKE("Resources", "NLNL", from_request(resources->cpu_request),
+  return MAKE(resources_class, "NLNL", from_request(resources->cpu_request),
               (long long)resources->cpu_limit, from_request(resources->memory_request),
               (long long)resources->memory_limit);
 }
@@ -71,7 +58,7 @@ static bool to_enum(const char* name, const char* (*name_of)(uint32_t), uint32_t
 static bool to_container(const corepin_info* info, PyObject* object, corepin_container* container) {
   const char* role = NULL;
   PyObject* affinity = NULL;
-  return is_instance(object, "Container") &&
+  return is_instance(object, &container_class) &&
          PyArg_ParseTuple(object, "O&O&sO&O:Container", to_text, &container->name, to_resources,
                           &container->resources, &role, to_u32, &container->isolated_cpus,
                           &affinity) &&
@@ -98,7 +85,7 @@ static bool to_pod(const corepin_info* info, PyObject* object, Pod* pod) {
   const char* qos = NULL;
   long long overhead = 0;
   int platform = 0;
-  if (!is_instance(object, "Pod") ||
+  if (!is_instance(object, &pod_class) ||
       !PyArg_ParseTuple(object, "O&OO&O&zLpO:Pod", to_text, &value->name, &containers, to_text,
                         &value->name_space, to_resources, &value->resources, &qos, &overhead,
                         &platform, &affinity) ||
@@ -134,16 +121,16 @@ static PyObject* from_pod(const corepin_pod* pod) {
   PyObject* containers = PyList_New(0);
   for (uint32_t i = 0; containers && i < pod->container_count; ++i) {
     const corepin_container* container = &pod->containers[i];
-    append(&containers, MAKE("Container", "NNsI", from_text(container->name),
+    append(&containers, MAKE(container_class, "NNsIO", from_text(container->name),
                              from_resources(&container->resources), role_name(container->role),
-                             container->isolated_cpus));
+                             container->isolated_cpus, Py_None));
   }
   if (!containers) {
     return NULL;
   }
-  return MAKE("Pod", "NNNNzLN", from_text(pod->name), containers, from_text(pod->name_space),
+  return MAKE(pod_class, "NNNNzLNO", from_text(pod->name), containers, from_text(pod->name_space),
               from_resources(&pod->resources), qos_name(pod->qos), (long long)pod->overhead_milli,
-              PyBool_FromLong(pod->platform_label != 0));
+              PyBool_FromLong(pod->platform_label != 0), Py_None);
 }
 
 PyObject* read_manifests(PyObject* Py_UNUSED(module), PyObject* text) {
@@ -192,26 +179,28 @@ static bool new_admission(const corepin_info* info, corepin_admission* admission
 
 static PyObject* from_admission(corepin_text name, const corepin_admission* admission) {
   const size_t words = admission->cpu_words;
-  PyObject* containers = PyList_New(0);
+  PyObject* shared = from_cpus((corepin_cpus){admission->shared.words, words});
+  PyObject* containers = shared ? PyDict_New() : NULL;
   for (size_t i = 0; containers && i < admission->count; ++i) {
     const corepin_placement* placed = &admission->placements[i];
+    const corepin_cpus cpus = {admission->placement_cpus + i * words, words};
     PyObject* key = from_string(placed->name);
-    append(
-        &containers,
-        Py_BuildValue("NN", key,
-                      MAKE("Placement", "OssNNKN", key, role_name(placed->role),
-                           corepin_pool_name(placed->pool),
-                           from_cpus((corepin_cpus){admission->placement_cpus + i * words, words}),
-                           from_cgroup(&placed->cgroup), (unsigned long long)placed->generation,
-                           PyBool_FromLong(placed->isolated_ignored))));
+    PyObject* placement = MAKE(
+        placement_class, "OssNNKN", key, role_name(placed->role), corepin_pool_name(placed->pool),
+        from_pool(placed->pool, cpus, shared), from_cgroup(&placed->cgroup),
+        (unsigned long long)placed->generation, PyBool_FromLong(placed->isolated_ignored));
+    if (!placement || PyDict_SetItem(containers, key, placement) != 0) {
+      Py_CLEAR(containers);
+    }
+    Py_XDECREF(key);
+    Py_XDECREF(placement);
   }
   if (!containers) {
+    Py_XDECREF(shared);
     return NULL;
   }
-  return MAKE("Admission", "NzNNNNKKN", from_text(name), qos_name(admission->qos),
-              PyObject_CallFunction((PyObject*)&PyDict_Type, "(N)", containers),
-              from_cpus((corepin_cpus){admission->pod_cpus.words, words}),
-              from_cpus((corepin_cpus){admission->shared.words, words}),
+  return MAKE(admission_class, "NzNNNNKKN", from_text(name), qos_name(admission->qos), containers,
+              from_cpus((corepin_cpus){admission->pod_cpus.words, words}), shared,
               from_cgroup(&admission->cgroup), (unsigned long long)admission->generation,
               (unsigned long long)admission->version, PyBool_FromLong(admission->changed != 0));
 }
@@ -266,10 +255,10 @@ PyObject* engine_find_pod(Engine* self, PyObject* args, PyObject* kwargs) {
 static PyObject* from_hints(const corepin_info* info, const corepin_hints* hints) {
   PyObject* list = PyList_New(0);
   for (uint32_t i = 0; list && i < hints->count; ++i) {
-    append(&list, MAKE("Hint", "NN", from_node_mask(info, hints->hints[i].nodes),
+    append(&list, MAKE(hint_class, "NN", from_node_mask(info, hints->hints[i].nodes),
                        PyBool_FromLong(hints->hints[i].preferred != 0)));
   }
-  return MAKE("Hints", "NNN", list, PyBool_FromLong(hints->any_node),
+  return MAKE(hints_class, "NNN", list, PyBool_FromLong(hints->any_node),
               PyBool_FromLong(hints->truncated));
 }
 

@@ -1,21 +1,23 @@
 // Snapshots and stored state.
 #include "native.h"
 
-static PyObject* from_entry(const corepin_entry* entry) {
-  return MAKE("Entry", "NNssNNNKK", from_text(entry->name),
+static PyObject* from_entry(const corepin_entry* entry, PyObject* shared) {
+  return MAKE(entry_class, "NNssNNNKK", from_text(entry->name),
               entry->is_pod ? from_text(entry->container) : Py_NewRef(Py_None),
-              role_name(entry->role), corepin_pool_name(entry->pool), from_cpus(entry->cpus),
-              from_cpus(entry->pod_cpus), from_cgroup(&entry->cgroup),
-              (unsigned long long)entry->generation, (unsigned long long)entry->pod_generation);
+              role_name(entry->role), corepin_pool_name(entry->pool),
+              from_pool(entry->pool, entry->cpus, shared), from_cpus(entry->pod_cpus),
+              from_cgroup(&entry->cgroup), (unsigned long long)entry->generation,
+              (unsigned long long)entry->pod_generation);
 }
 
 static PyObject* from_snapshot(corepin_snapshot* snapshot) {
-  PyObject* entries = PyList_New(0);
+  PyObject* shared = from_cpus(corepin_snapshot_shared(snapshot));
+  PyObject* entries = shared ? PyList_New(0) : NULL;
   for (size_t i = 0; entries && corepin_snapshot_get(snapshot, i); ++i) {
-    append(&entries, from_entry(corepin_snapshot_get(snapshot, i)));
+    append(&entries, from_entry(corepin_snapshot_get(snapshot, i), shared));
   }
-  PyObject* result = MAKE("Snapshot", "KNN", (unsigned long long)corepin_snapshot_version(snapshot),
-                          from_cpus(corepin_snapshot_shared(snapshot)), entries);
+  PyObject* result = MAKE(snapshot_class, "KNN",
+                          (unsigned long long)corepin_snapshot_version(snapshot), shared, entries);
   corepin_snapshot_free(snapshot);
   return result;
 }
@@ -52,9 +54,10 @@ PyObject* from_report(corepin_report* report) {
   PyObject* findings = PyList_New(0);
   for (size_t i = 0; findings && corepin_report_get(report, i); ++i) {
     const corepin_finding* found = corepin_report_get(report, i);
-    append(&findings, MAKE("Finding", "NNNNNN", from_text(found->kind), from_text(found->subject),
-                           from_text(found->container), from_cpus(found->before),
-                           from_cpus(found->after), from_text(found->message)));
+    append(&findings,
+           MAKE(finding_class, "NNNNNN", from_text(found->kind), from_text(found->subject),
+                from_text(found->container), from_cpus(found->before), from_cpus(found->after),
+                from_text(found->message)));
   }
   corepin_report_free(report);
   return findings;

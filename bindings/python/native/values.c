@@ -1,7 +1,6 @@
 // Python's values to the C interface's and back.
 #include "native.h"
 
-PyObject* types_module;
 PyObject* errors_module;
 
 static PyObject* by_node(const corepin_info* info, const uint16_t* counts, uint32_t length) {
@@ -228,21 +227,29 @@ static void add(PyObject** set, unsigned long number) {
 }
 
 PyObject* from_node_mask(const corepin_info* info, uint64_t mask) {
-  PyObject* ids = PySet_New(NULL);
+  PyObject* ids = PyFrozenSet_New(NULL);
   for (; ids && mask != 0; mask &= mask - 1) {
     add(&ids, info->node_ids[__builtin_ctzll(mask)]);
   }
   return ids;
 }
 
-PyObject* from_cpus(corepin_cpus cpus) {
-  PyObject* set = PySet_New(NULL);
+// `set` is new, or NULL.
+static PyObject* with_cpus(PyObject* set, corepin_cpus cpus) {
   for (size_t word = 0; word < cpus.word_count; ++word) {
     for (uint64_t bits = cpus.words[word]; set && bits != 0; bits &= bits - 1) {
       add(&set, word * 64 + (unsigned)__builtin_ctzll(bits));
     }
   }
   return set;
+}
+
+PyObject* from_cpus(corepin_cpus cpus) { return with_cpus(PyFrozenSet_New(NULL), cpus); }
+
+PyObject* mutable_cpus(corepin_cpus cpus) { return with_cpus(PySet_New(NULL), cpus); }
+
+PyObject* from_pool(uint32_t pool, corepin_cpus cpus, PyObject* shared) {
+  return pool == COREPIN_POOL_SHARED ? Py_NewRef(shared) : from_cpus(cpus);
 }
 
 PyObject* from_text(corepin_text text) {
@@ -256,7 +263,7 @@ PyObject* from_string(const char* string) {
 PyObject* from_cgroup(const corepin_cgroup* cgroup) {
   PyObject* quota =
       cgroup->quota_us < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(cgroup->quota_us);
-  return MAKE("Cgroup", "NLII", quota, (long long)cgroup->period_us, cgroup->shares,
+  return MAKE(cgroup_class, "NLII", quota, (long long)cgroup->period_us, cgroup->shares,
               cgroup->weight);
 }
 

@@ -1,5 +1,6 @@
 """What the binding adds to the C interface: Python's values, lifetimes and threads."""
 
+import dataclasses
 import gc
 import os
 import pickle
@@ -63,6 +64,18 @@ def test_a_grant_cannot_be_changed_through_its_set(engine):
     grant.cpus.clear()
     assert grant.cpus == {1, 9}
     assert "1, 9" in repr(grant) or "9, 1" in repr(grant)
+
+
+def test_results_are_ordinary_frozen_values(engine):
+    engine.admit(Pod("idle", [Container("a"), Container("b")]))
+    admission, snapshot = engine.admit(MANIFEST), engine.snapshot()
+    assert snapshot.entries[1].cpus is snapshot.shared  # one copy, however many pods run there
+    assert snapshot.entries[1] == dataclasses.replace(snapshot.entries[2], container="a")
+    for value in (admission, snapshot, engine.hints(MANIFEST), corepin.read_pods(MANIFEST)):
+        assert pickle.loads(pickle.dumps(value)) == value
+    assert len(set(snapshot.entries)) == 3
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        admission.qos = None
 
 
 def test_a_refusal_survives_pickling(engine):

@@ -28,7 +28,7 @@ def parse_set(text):
 
 
 def show(value):
-    if isinstance(value, set):
+    if isinstance(value, set | frozenset):
         runs = itertools.groupby(enumerate(sorted(value)), lambda pair: pair[1] - pair[0])
         runs = ([number for _, number in run] for _, run in runs)
         return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else f"{run[0]}" for run in runs)
