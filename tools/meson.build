@@ -17,8 +17,10 @@ if get_option('b_sanitize') == 'none'
   mimalloc_dep = mimalloc
 endif
 
-subdir('planner')
+# A layer includes only the engine and the layers listed before it.
 command_sources = []
+subdir('output')
+subdir('planner')
 subdir('profile')
 subdir('latency')
 subdir('cli')

@@ -155,9 +155,8 @@ class StateTest(CommandTest):
         self.assertEqual((plan["inherited"], plan["admitted"], plan["reserved"]), (1, 1, "0-1"))
 
         wider = self.config("wider.json", reservedSystemCPUs="0-1,6")
-        self.assertIn(
-            "u1 (c0): Moves", self.corepin("plan", "--state", "state", "-c", wider).stderr
-        )
+        migrated = self.corepin("plan", "--state", "state", "-c", wider)
+        self.assertIn("moved: u1, container c0: Moves", migrated.stderr)
         self.assertEqual({path: path.read_bytes() for path in files}, files)
 
 

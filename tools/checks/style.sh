@@ -22,4 +22,4 @@ step 'ruff format' ruff format --diff --no-cache "${python_files[@]}"
 step 'ruff check' ruff check --no-cache "${python_files[@]}"
 export MYPYPATH=bindings/python # a benchmark imports the package
 step mypy mypy --strict --scripts-are-modules --cache-dir "$BUILD/mypy" "${typed_files[@]}"
-step 'layer order' python3 tools/lib/layers.py engine
+step 'layer order' python3 tools/lib/layers.py engine tools

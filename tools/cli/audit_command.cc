@@ -12,7 +12,7 @@
 #include "engine/host/audit.h"
 #include "tools/cli/host_flags.h"
 #include "tools/cli/node_flags.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {

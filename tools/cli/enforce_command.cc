@@ -6,7 +6,8 @@
 #include "engine/formats/json_writer.h"
 #include "engine/host/enforcement.h"
 #include "tools/cli/host_flags.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/findings.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {
@@ -24,13 +25,7 @@ struct Flags {
 
 std::string as_json(const Report& report, bool dry_run) {
   JsonWriter json(JsonWriter::Layout::kIndented);
-  json.begin_object().field("dry_run", dry_run).key("findings").array([&] {
-    for (const Finding& finding : report) {
-      json.begin_object().field("kind", finding.kind).field("subject", finding.subject);
-      json.field("container", finding.container).field("before", finding.before);
-      json.field("after", finding.after).field("message", finding.message).end_object();
-    }
-  });
+  write_findings(json.begin_object().field("dry_run", dry_run), report);
   return json.end_object().take() + "\n";
 }
 

@@ -9,12 +9,12 @@
 #include "engine/formats/text_file.h"
 #include "engine/host/affinity.h"
 #include "engine/host/discovery.h"
-#include "tools/cli/html.h"
 #include "tools/cli/node_flags.h"
-#include "tools/cli/terminal.h"
 #include "tools/latency/progress.h"
 #include "tools/latency/render.h"
 #include "tools/latency/units.h"
+#include "tools/output/html.h"
+#include "tools/output/terminal.h"
 #include "tools/profile/profile.h"
 
 namespace corepin::cli {

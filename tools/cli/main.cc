@@ -8,7 +8,7 @@
 
 #include "engine/host/hwloc_topology.h"
 #include "tools/cli/command.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {

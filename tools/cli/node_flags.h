@@ -9,19 +9,13 @@ namespace corepin::cli {
 inline constexpr const char* kTopologyHelp =
     "Output of lscpu -p or -e, hwloc XML, or a description such as\n"
     "'package:2 core:8 pu:2' (default: this machine)";
-inline constexpr const char* kConfigHelp =
-    "A KubeletConfiguration, PerformanceProfile or kubespray variables\n"
-    "(default: static policy, best-fit, the first CPU reserved)";
 
 struct NodeFlags {
   std::optional<std::string> topology;
   std::optional<std::string> config_path;
 
-  void declare(Command& command);
   void declare_topology(Command& command);
-  void declare_config(Command& command);
 
-  // Policy(flags.machine(), flags.config())
   Machine machine() const { return load_machine(topology); }
   std::optional<Config> config() const {
     return config_path ? std::optional(load_config(*config_path)) : std::nullopt;

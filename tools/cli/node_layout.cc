@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {

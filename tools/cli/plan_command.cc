@@ -77,7 +77,9 @@ void add_plan_command(Command& parent) {
                 "Manifests or watch events, YAML or JSON; - is standard input")
       .option("-t,--topology", "FILE", flags->node.topology, kTopologyHelp)
       .option("-c,--config", "FILE", flags->configs,
-              std::string(kConfigHelp) + ".\nRepeat it to compare configurations")
+              "A KubeletConfiguration, PerformanceProfile or kubespray variables\n"
+              "(default: static policy, best-fit, the first CPU reserved).\n"
+              "Repeat it to compare configurations")
       .choice("-o,--output", {"text", "jsonl", "json"}, flags->output,
               "jsonl has one object an event, json the node at the end")
       .option("--state", "PATH", flags->node.state,

@@ -4,20 +4,15 @@
 
 #include <array>
 
-#include "tools/cli/html.h"
 #include "tools/cli/node_layout.h"
+#include "tools/output/findings.h"
+#include "tools/output/html.h"
 
 namespace corepin::cli {
 namespace {
 
 constexpr std::string_view kStyle = R"css(
-:root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --faint: #59636e; --line: #d1d9e0;
-  --panel: #f6f8fa; --bad: #b62324; --warn: #8a5a00; --held: 80%; }
-@media (prefers-color-scheme: dark) { :root { --page: #10141a; --ink: #e6edf3; --faint: #9ba6b2;
-  --line: #3d444d; --panel: #1a2029; --bad: #ff8580; --warn: #e3b341; --held: 28%; } }
-body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--page);
-  max-width: 76rem; margin: 0 auto; padding: 1rem 1.25rem 3rem; overflow-wrap: anywhere; }
-h1 { font-size: 1.5rem; } h2 { font-size: 1.2rem; margin: 2rem 0 .3rem; }
+:root { --held: 80%; } @media (prefers-color-scheme: dark) { :root { --held: 28%; } }
 h3 { font-size: 1rem; margin: 1.4rem 0 .5rem; } h4 { margin: 0 0 .4rem; } p { margin: .25rem 0; }
 .faint { color: var(--faint); font-weight: normal; }
 .bad { color: var(--bad); font-weight: 600; } .warn { color: var(--warn); }
@@ -33,10 +28,8 @@ h3 { font-size: 1rem; margin: 1.4rem 0 .5rem; } h4 { margin: 0 0 .4rem; } p { ma
 .reserved { background: var(--faint); color: var(--page); }
 .isolated { background: repeating-linear-gradient(135deg, var(--page) 0 4px, var(--line) 4px 7px); }
 .unused { opacity: .45; }
-.scroll { overflow-x: auto; } table { border-collapse: collapse; font-size: .9rem; }
-th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; border-bottom: 1px solid var(--line);
-  white-space: nowrap; } td:last-child { white-space: normal; overflow-wrap: normal; }
-th { font-size: .75rem; color: var(--faint); }
+th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; } th { font-size: .75rem; }
+td:last-child { white-space: normal; overflow-wrap: normal; }
 .rejection { border-left: 3px solid var(--bad); padding-left: .75rem; margin: .6rem 0; }
 )css";
 
@@ -49,21 +42,31 @@ std::string open_tile(const PlanView::Cpu& cpu) {
                      cpu.pod != nullptr ? fmt::format(R"( style="--hue:{}")", hue) : "");
 }
 
-std::string explain(const PlanView& view, unsigned number) {
-  const PlanView::Cpu& cpu = view.cpu(number);
-  if (cpu.pod == nullptr) {
-    return std::ranges::find(view.pools(), cpu.use, &PlanView::Pool::use)->description;
+// What pointing at each CPU shows, by CPU number.
+std::vector<std::string> titles_of(const Topology& topology, const PlanView& view,
+                                   const NodePlan& plan) {
+  std::vector<std::string> titles(topology.online().last() + 1);
+  for (const unsigned number : topology.online()) {
+    const PlanView::Cpu& cpu = view.cpu(number);
+    titles[number] =
+        cpu.pod != nullptr
+            ? cpu.pod->name
+            : std::ranges::find(view.pools(), cpu.use, &PlanView::Pool::use)->description;
   }
-  std::string text = cpu.pod->name;
-  for (const PlacedContainer& container : cpu.pod->containers) {
-    if (parse_cpu_list(container.cpus).contains(number)) {
-      text += fmt::format(", {} ({})", container.name, name_of(container.pool));
+  for (const PlacedPod& pod : plan.pods) {
+    for (const PlacedContainer& container : pod.containers) {
+      if (container.is_held()) {
+        for (const unsigned number : parse_cpu_list(container.cpus)) {
+          titles[number] += fmt::format(", {} ({})", container.name, name_of(container.pool));
+        }
+      }
     }
   }
-  return text;
+  return titles;
 }
 
-std::string map_of(const Policy& policy, const PlanView& view) {
+std::string map_of(const Policy& policy, const PlanView& view, const NodePlan& plan) {
+  const std::vector<std::string> titles = titles_of(policy.topology(), view, plan);
   std::string html = R"(<div class="nodes">)";
   for (const NodeLayout& node : layout_of(policy.topology())) {
     html += fmt::format(R"(<div class="node"><h4>NUMA node {} <span class="faint">{}</span></h4>)"
@@ -77,7 +80,7 @@ std::string map_of(const Policy& policy, const PlanView& view) {
         for (const unsigned cpu : core) {
           html +=
               fmt::format(R"({} title="CPU {}: {}">{} <b>{}</b></span>)", open_tile(view.cpu(cpu)),
-                          cpu, escape_html(explain(view, cpu)), cpu, view.cpu(cpu).mark);
+                          cpu, escape_html(titles[cpu]), cpu, view.cpu(cpu).mark);
         }
         html += "</div>";
       }
@@ -144,9 +147,9 @@ std::string node_section(std::string_view title, const NodeStart& start, const N
       fmt::format("<p><b>{}</b></p>\n<p class=\"faint\">{}.<br>{}.</p>\n", summary_of(plan.score),
                   summary_of(start.policy.topology()), escape_html(view.settings()));
   for (const Finding& finding : start.findings) {
-    html += fmt::format("<p class=\"warn\">{}</p>\n", escape_html(summary_of(finding)));
+    html += fmt::format("<p class=\"warn\">{}</p>\n", escape_html(finding_text(finding)));
   }
-  html += map_of(start.policy, view);
+  html += map_of(start.policy, view, plan);
   if (!plan.rejections.empty()) {
     html += "<h3>Rejected</h3>\n";
   }
@@ -164,15 +167,7 @@ std::string node_section(std::string_view title, const NodeStart& start, const N
 }
 
 std::string plan_page(std::string_view title, std::string_view sections) {
-  return fmt::format(R"(<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{0}</title><style>{1}</style></head>
-<body><h1>{0}</h1>
-{2}</body></html>
-)",
-                     escape_html(title), kStyle, sections);
+  return html_page(title, kStyle, sections);
 }
 
 }  // namespace corepin::cli

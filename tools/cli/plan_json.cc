@@ -1,5 +1,7 @@
 #include "tools/cli/plan_json.h"
 
+#include "tools/output/findings.h"
+
 namespace corepin::cli {
 namespace {
 
@@ -77,6 +79,14 @@ void write_capacity(JsonWriter& json, const Topology& topology, const NodeCapaci
   json.end_object();
 }
 
+void write_score(JsonWriter& json, const Score& score) {
+  json.field("inherited", score.inherited);
+  json.field("admitted", score.admitted).field("rejected", score.rejected);
+  json.field("removed", score.removed).field("exclusive_containers", score.exclusive);
+  json.field("misaligned_containers", score.misaligned).field("free_cpus", score.free);
+  json.field("stranded_cpus", score.stranded);
+}
+
 }  // namespace
 
 void write_step(JsonWriter& json, const NodePlanner& planner, const Step& step,
@@ -104,14 +114,6 @@ void write_step(JsonWriter& json, const NodePlanner& planner, const Step& step,
   }
 }
 
-void write_score(JsonWriter& json, const Score& score) {
-  json.field("inherited", score.inherited);
-  json.field("admitted", score.admitted).field("rejected", score.rejected);
-  json.field("removed", score.removed).field("exclusive_containers", score.exclusive);
-  json.field("misaligned_containers", score.misaligned).field("free_cpus", score.free);
-  json.field("stranded_cpus", score.stranded);
-}
-
 void write_outcome(JsonWriter& json, const NodePlan& plan, const Report& findings) {
   write_score(json, plan.score);
   json.key("rejections").array([&] {
@@ -119,12 +121,7 @@ void write_outcome(JsonWriter& json, const NodePlan& plan, const Report& finding
       json.object([&] { write_rejection(json, rejection); });
     }
   });
-  json.key("findings").array([&] {
-    for (const Finding& finding : findings) {
-      json.begin_object().field("kind", finding.kind).field("subject", finding.subject);
-      json.field("container", finding.container).field("message", finding.message).end_object();
-    }
-  });
+  write_findings(json, findings);
 }
 
 void write_node(JsonWriter& json, const Policy& policy, const NodePlan& plan) {

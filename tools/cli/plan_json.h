@@ -12,7 +12,6 @@ void write_step(JsonWriter& json, const NodePlanner& planner, const Step& step, 
 void write_outcome(JsonWriter& json, const NodePlan& plan, const Report& findings);
 // The node at the end of a detailed plan.
 void write_node(JsonWriter& json, const Policy& policy, const NodePlan& plan);
-void write_score(JsonWriter& json, const Score& score);
 void write_study(JsonWriter& json, const OrderStudy& study);
 
 }  // namespace corepin::cli

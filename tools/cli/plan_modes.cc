@@ -4,11 +4,12 @@
 
 #include "engine/base/error.h"
 #include "tools/cli/command.h"
-#include "tools/cli/html.h"
 #include "tools/cli/plan_html.h"
 #include "tools/cli/plan_json.h"
 #include "tools/cli/plan_text.h"
 #include "tools/cli/progress.h"
+#include "tools/output/findings.h"
+#include "tools/output/html.h"
 #include "tools/planner/fleet.h"
 
 namespace corepin::cli {
@@ -40,7 +41,7 @@ void print_objects(const PlanFlags& flags, std::string_view name, std::size_t co
 
 void print_findings(const Report& findings, const std::string& where) {
   for (const Finding& finding : findings) {
-    print_error((where.empty() ? "" : where + ": ") + cli::summary_of(finding));
+    print_error((where.empty() ? "" : where + ": ") + finding_text(finding));
   }
 }
 

@@ -149,12 +149,6 @@ std::string summary_of(const Score& score) {
                      score.stranded, counted(score.free, "free CPU"));
 }
 
-std::string summary_of(const Finding& finding) {
-  return fmt::format("{}{}: {}", finding.subject,
-                     finding.container.empty() ? "" : " (" + finding.container + ")",
-                     finding.message);
-}
-
 Grid score_grid(const std::string& subject) {
   return {{subject, "ADMITTED", "REJECTED", "MISALIGNED CONTAINERS", "STRANDED CPUS"}};
 }

@@ -1,7 +1,7 @@
 // What a person is shown of a plan, in the same words on a terminal and on a page.
 #pragma once
 
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 #include "tools/planner/node_plan.h"
 
 namespace corepin::cli {
@@ -52,8 +52,6 @@ class PlanView {
 
 // "5 admitted, 1 rejected; ..."
 std::string summary_of(const Score& score);
-// "pod (container): what happened"
-std::string summary_of(const Finding& finding);
 // With no rows yet; `subject` heads the first column.
 Grid score_grid(const std::string& subject);
 std::vector<Cell> score_row(const std::string& name, const Score& score);

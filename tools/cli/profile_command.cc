@@ -5,7 +5,7 @@
 #include "engine/formats/json_writer.h"
 #include "tools/cli/node_flags.h"
 #include "tools/cli/node_layout.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 #include "tools/profile/render.h"
 
 namespace corepin::cli {

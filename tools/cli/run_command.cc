@@ -2,14 +2,15 @@
 #include <cstdlib>
 #include <memory>
 
-#include "engine/base/text.h"
+#include "engine/base/error.h"
 #include "engine/host/affinity.h"
 #include "engine/host/pinned_run.h"
 #include "engine/host/run_cgroup.h"
 #include "tools/cli/host_flags.h"
 #include "tools/cli/node_flags.h"
 #include "tools/cli/supervisor.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
+#include "tools/planner/node_ids.h"
 
 namespace corepin::cli {
 namespace {
@@ -30,14 +31,6 @@ struct Flags {
   std::vector<std::string> shared;
   std::vector<std::string> command;
 };
-
-unsigned node_index(const Topology& topology, std::string_view flag, unsigned id) {
-  const auto index = topology.node_index(id);
-  if (!index) {
-    invalid("{}: this machine has no NUMA node {} with CPUs", flag, id);
-  }
-  return *index;
-}
 
 // Owns what the Request points to.
 class Wish {
@@ -71,12 +64,12 @@ class Wish {
     if (flags_.cpu_list) {
       request.exact = &listed_;
     } else if (flags_.per_node) {
-      read_counts(topology);
+      counts_ = within("--per-node", [&] {
+        return counts_by_index(topology, parse_node_counts(*flags_.per_node, '='));
+      });
       request.per_node = counts_;
     } else if (flags_.nodes) {
-      for (const unsigned id : listed_) {
-        request.nodes |= bit(node_index(topology, "--node", id));
-      }
+      request.nodes = within("--node", [&] { return node_mask(topology, listed_); });
     } else if (flags_.near) {
       const NodeMask nodes = topology.nodes_of(topology.to_slots(listed_));
       if (nodes == 0) {
@@ -89,24 +82,6 @@ class Wish {
   }
 
  private:
-  void read_counts(const Topology& topology) {
-    counts_.assign(topology.node_count(), 0);
-    NodeMask seen = 0;
-    for (const auto item : split(*flags_.per_node, ',')) {
-      const auto parts = split(item, '=');
-      const auto id = parse_integer<unsigned>(parts.front());
-      const auto count = parse_integer<std::uint16_t>(parts.back());
-      if (parts.size() != 2 || !id || !count) {
-        invalid("--per-node: '{}' is not NODE=COUNT", item);
-      }
-      const unsigned index = node_index(topology, "--per-node", *id);
-      if ((std::exchange(seen, seen | bit(index)) & bit(index)) != 0) {
-        invalid("--per-node: node {} is given twice", *id);
-      }
-      counts_[index] = *count;
-    }
-  }
-
   CpuSet listed_;  // CPUs, or for --node the nodes' ids
   const Flags& flags_;
   std::vector<std::uint32_t> counts_;

@@ -8,7 +8,8 @@
 #include "engine/formats/text_file.h"
 #include "tools/cli/node_flags.h"
 #include "tools/cli/state_view.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/findings.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {

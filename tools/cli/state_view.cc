@@ -3,7 +3,8 @@
 #include "engine/base/error.h"
 #include "engine/checkpoint/copies.h"
 #include "engine/formats/json_writer.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/findings.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {
@@ -47,16 +48,6 @@ void write_allocations(JsonWriter& json, const Snapshot& snapshot) {
       json.field("asked", container.asked).end_object();
     }
     json.end_array().end_object();
-  }
-  json.end_array();
-}
-
-void write_findings(JsonWriter& json, const Report& report) {
-  json.key("findings").begin_array();
-  for (const Finding& finding : report) {
-    json.begin_object().field("kind", finding.kind).field("subject", finding.subject);
-    json.field("container", finding.container).field("before", finding.before);
-    json.field("after", finding.after).field("message", finding.message).end_object();
   }
   json.end_array();
 }
@@ -124,12 +115,6 @@ void show_state(const KubeletState& state, bool as_json) {
   print_line("Policy", state.policy);
   print_line("Shared", to_cpu_list(state.snapshot.shared));
   print_allocations(state.snapshot);
-}
-
-std::string finding_text(const Finding& finding) {
-  return fmt::format("{}: {}{}{}: {}", finding.kind, finding.subject,
-                     finding.container.empty() ? "" : ", container ", finding.container,
-                     finding.message);
 }
 
 void show_report(const Report& report, std::string_view conclusion, bool as_json) {

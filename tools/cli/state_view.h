@@ -9,8 +9,6 @@ namespace corepin::cli {
 void show_state(const std::filesystem::path& path, const LoadedState& state, bool as_json);
 void show_state(const KubeletState& state, bool as_json);
 
-// One line.
-std::string finding_text(const Finding& finding);
 // For a person, the findings and then `conclusion`; as JSON, {"findings": [...]}.
 void show_report(const Report& report, std::string_view conclusion, bool as_json);
 

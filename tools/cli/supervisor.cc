@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "engine/checkpoint/disk.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 namespace {

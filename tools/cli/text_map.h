@@ -3,7 +3,7 @@
 
 #include "engine/base/function_ref.h"
 #include "engine/topology/topology.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::cli {
 

@@ -1,4 +1,4 @@
-# Measuring and statistics. What prints them needs the command's helpers, and is built with it.
+# Measuring and statistics. What prints them is built with the command.
 latency_library = static_library(
   'latency',
   'call_stream.cc', 'histogram.cc', 'noise.cc', 'results.cc', 'scenario.cc', 'trial.cc', 'units.cc',

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "tools/cli/terminal.h"
 #include "tools/latency/units.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::latency {
 namespace {

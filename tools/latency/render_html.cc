@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "tools/cli/html.h"
 #include "tools/latency/plot.h"
 #include "tools/latency/render.h"
 #include "tools/latency/wording.h"
+#include "tools/output/html.h"
 
 namespace corepin::latency {
 namespace {
@@ -12,41 +12,22 @@ using cli::escape_html;
 
 // The colours are from Okabe and Ito's set, which colour-blind readers can tell apart.
 constexpr std::size_t kColours = 6;
-constexpr std::string_view kHead = R"(<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>corepin latency</title>
-<style>
-:root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --soft: #59636e; --rule: #dfe3e8;
-  --good: #1a7f37; --bad: #cf222e; }
-@media (prefers-color-scheme: dark) {
-  :root { --page: #14171c; --ink: #e6eaef; --soft: #9aa4b0; --rule: #30363d; --good: #4ac26b;
-    --bad: #ff7b72; }
-}
-body { margin: 0 auto; padding: 1.5rem 1.25rem 3rem; max-width: 68rem; background: var(--page);
-  color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-h1 { margin: 0; font-size: 1.6rem; }
-h2 { margin: 2.5rem 0 0; font-size: 1.2rem; }
-p { margin: .25rem 0 1rem; color: var(--soft); }
+constexpr std::string_view kStyle = R"css(
+p { margin: .25rem 0 1rem; color: var(--faint); }
 .verdict { margin: 1rem 0; padding: .5rem 1rem; border-left: 4px solid var(--good); }
 .verdict.bad { border-color: var(--bad); }
 .verdict ul { margin: .25rem 0 0; }
-.scroll { overflow-x: auto; }
-table { width: 100%; border-collapse: collapse; font-size: 14px;
-  font-variant-numeric: tabular-nums; }
-th, td { padding: .35rem .55rem; border-bottom: 1px solid var(--rule); text-align: right;
-  white-space: nowrap; }
-th { color: var(--soft); font-weight: 600; }
+table { width: 100%; font-variant-numeric: tabular-nums; }
+th, td { padding: .35rem .55rem; text-align: right; }
 tr > :first-child { min-width: 9rem; padding-left: 0; text-align: left; white-space: normal; }
 .plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(22rem, 100%), 1fr));
   gap: 1rem 2rem; margin-top: 1.25rem; }
 figure { margin: 0; }
-figcaption, .legend { color: var(--soft); font-size: 13px; }
+figcaption, .legend { color: var(--faint); font-size: 13px; }
 .legend span { margin-right: 1.25rem; }
 svg { overflow: visible; }
-svg text { fill: var(--soft); font-size: 11px; }
-.grid { stroke: var(--rule); }
+svg text { fill: var(--faint); font-size: 11px; }
+.grid { stroke: var(--line); }
 polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
 polyline.bars { fill: currentColor; fill-opacity: .13; stroke-width: 1.25; }
 polyline.limit { stroke-width: 1.25; stroke-dasharray: 5 4; }
@@ -55,9 +36,7 @@ i.limit { border-top: 2px dashed; }
 .limit { color: var(--bad); } .baseline { color: #8c959f; }
 .s0 { color: #0a7fc2; } .s1 { color: #e69f00; } .s2 { color: #009e73; }
 .s3 { color: #cc79a7; } .s4 { color: #56b4e9; } .s5 { color: #d55e00; }
-</style></head><body>
-<h1>corepin latency</h1>
-)";
+)css";
 
 std::string style_of(const Results& results, std::size_t index) {
   return results.scenarios[index].scenario.pinned() ? fmt::format("s{}", index % kColours)
@@ -132,7 +111,7 @@ std::string plots_of(const Results& results, Test test) {
 }  // namespace
 
 std::string render_html(const Results& results) {
-  std::string html = fmt::format("{}<p>{}</p>\n{}{}", kHead, escape_html(describe_host(results)),
+  std::string html = fmt::format("<p>{}</p>\n{}{}", escape_html(describe_host(results)),
                                  verdict_box(results), table_of(scenario_table(results)));
   for (const Test test : results.tests) {
     html += fmt::format("<h2>{}</h2>\n<p>{}</p>\n{}{}", info_of(test).title,
@@ -142,7 +121,7 @@ std::string render_html(const Results& results) {
   if (const auto notes = notes_on(results); !notes.empty()) {
     html += "<h2>Notes</h2>\n" + list_of(notes);
   }
-  return html + "</body></html>\n";
+  return cli::html_page("corepin latency", kStyle, html);
 }
 
 }  // namespace corepin::latency

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "tools/cli/terminal.h"
 #include "tools/latency/render.h"
 #include "tools/latency/wording.h"
+#include "tools/output/terminal.h"
 
 namespace corepin::latency {
 namespace {

@@ -1,6 +1,8 @@
-"""Fails if a layer of the engine includes one that its meson.build lists later.
+"""Fails if a layer includes one that is listed after it.
 
-Usage: layers.py ENGINE_FOLDER
+Usage: layers.py FOLDER...
+
+The layers are the subfolders that each FOLDER's meson.build lists, in that order.
 """
 
 import re
@@ -8,19 +10,25 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-PROJECT_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<(engine/[^>]+)>)')
+PROJECT_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<((?:engine|tools)/[^>]+)>)')
+# Programs that use the installed library.
+NO_LAYER = {"tools/examples"}
 
 
-def violations(engine: Path) -> Iterator[str]:
-    layers = re.findall(r"^subdir\('(\w+)'\)", (engine / "meson.build").read_text(), re.MULTILINE)
-    for path in sorted(engine.rglob("*")):
-        if path.suffix not in (".cc", ".h"):
+def violations(folders: list[Path]) -> Iterator[str]:
+    layers = [
+        f"{folder}/{name}"
+        for folder in folders
+        for name in re.findall(r"^subdir\('(\w+)'\)", (folder / "meson.build").read_text(), re.M)
+    ]
+    for path in sorted(path for folder in folders for path in folder.rglob("*")):
+        layer = "/".join(path.parts[:2])
+        if path.suffix not in (".cc", ".h") or layer in NO_LAYER:
             continue
-        layer = path.relative_to(engine).parts[0]
         if layer not in layers:
-            yield f"{path}: {engine}/meson.build lists no layer '{layer}'"
+            yield f"{path}: {path.parts[0]}/meson.build lists no layer '{path.parts[1]}'"
             continue
-        allowed = tuple(f"engine/{name}/" for name in layers[: layers.index(layer) + 1])
+        allowed = tuple(f"{name}/" for name in layers[: layers.index(layer) + 1])
         for number, line in enumerate(path.read_text().splitlines(), start=1):
             if include := PROJECT_INCLUDE.match(line):
                 header = include[1] or include[2]
@@ -29,4 +37,4 @@ def violations(engine: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(violations(Path(sys.argv[1]))) or None)
+    sys.exit("\n".join(violations([Path(name) for name in sys.argv[1:]])) or None)

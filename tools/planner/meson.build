@@ -6,6 +6,7 @@ planner_dep = declare_dependency(
       'fleet_file.cc',
       'named_request.cc',
       'node_files.cc',
+      'node_ids.cc',
       'node_plan.cc',
       'node_planner.cc',
       'orders.cc',

@@ -36,14 +36,7 @@ void NamedRequest::apply(std::string_view setting, std::string_view value) {
     node_ids_ = parse_cpu_list(value);
     nodes_required_ = setting == "nodes";
   } else if (setting == "per-node") {
-    for (const std::string_view pair : split(value, ',')) {
-      const auto parts = split(pair, ':');
-      const auto node = parse_integer<std::uint32_t>(parts.front());
-      if (parts.size() != 2 || !node ||
-          !per_node_.emplace(*node, parse_cpu_count(parts[1])).second) {
-        invalid("'{:.40}' is not NODE:COUNT for a further node", pair);
-      }
-    }
+    per_node_ = parse_node_counts(value, ':');
   } else if (setting != "pool") {
     invalid("is not count, cpus, nodes, prefer-nodes, per-node or pool");
   } else if (value == "isolated" || value == "exclusive") {
@@ -54,26 +47,16 @@ void NamedRequest::apply(std::string_view setting, std::string_view value) {
 }
 
 Request NamedRequest::on(const Topology& topology, std::vector<std::uint32_t>& counts) const {
-  const auto index_of = [&](std::uint32_t id) {
-    const auto index = topology.node_index(id);
-    if (!index) {
-      invalid("request {}: the machine has no NUMA node {} with CPUs", name_, id);
-    }
-    return *index;
-  };
-  Request request{.count = count_,
-                  .isolated = isolated_,
-                  .nodes_required = nodes_required_,
-                  .exact = exact_.empty() ? nullptr : &exact_};
-  for (const unsigned id : node_ids_) {
-    request.nodes |= bit(index_of(id));
-  }
-  counts.assign(per_node_.empty() ? 0 : topology.node_count(), 0);
-  for (const auto& [id, count] : per_node_) {
-    counts[index_of(id)] = count;
-  }
-  request.per_node = counts;
-  return request;
+  return within("request " + name_, [&] {
+    counts = counts_by_index(topology, per_node_);
+    Request request{.count = count_,
+                    .isolated = isolated_,
+                    .nodes_required = nodes_required_,
+                    .exact = exact_.empty() ? nullptr : &exact_};
+    request.nodes = node_mask(topology, node_ids_);
+    request.per_node = counts;
+    return request;
+  });
 }
 
 }  // namespace corepin

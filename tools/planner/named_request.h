@@ -4,10 +4,10 @@
 //   rx cpus=2-5                rx count=4 prefer-nodes=1    rx count=2 pool=isolated
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "engine/policy/request.h"
+#include "tools/planner/node_ids.h"
 
 namespace corepin {
 
@@ -27,7 +27,7 @@ class NamedRequest {
   unsigned count_ = 0;
   bool isolated_ = false;
   bool nodes_required_ = false;
-  std::map<std::uint32_t, std::uint32_t> per_node_;
+  CountsById per_node_;
   CpuSet node_ids_;
   CpuSet exact_;
 };

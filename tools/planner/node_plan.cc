@@ -89,14 +89,23 @@ PlacedPod placed_pod(const Policy& policy, const Step& step) {
   const PodPlacement& placement = *step.placement;
   CpuSet held = topology.to_cpus(placement.pod_cpus);
   PlacedPod pod{std::string(step.name), placement.qos, placement.cgroup, to_cpu_list(held)};
+  pod.containers.reserve(placement.container_count);
+  std::string shared;  // the same for every container in that pool
   placement.for_each_container([&](const ContainerPlacement& container) {
-    const CpuSet cpus = topology.to_cpus(container.cpus);
-    if (container.pool != Pool::kShared && container.pool != Pool::kPlatform) {
-      held |= cpus;
+    PlacedContainer& placed = pod.containers.emplace_back(PlacedContainer{
+        std::string(container.name), container.role, container.pool, container.isolated_ignored,
+        is_misaligned(policy, container), container.cgroup});
+    if (container.pool == Pool::kShared && !shared.empty()) {
+      placed.cpus = shared;
+      return;
     }
-    pod.containers.push_back({std::string(container.name), container.role, container.pool,
-                              container.isolated_ignored, is_misaligned(policy, container),
-                              container.cgroup, to_cpu_list(cpus)});
+    const CpuSet cpus = topology.to_cpus(container.cpus);
+    placed.cpus = to_cpu_list(cpus);
+    if (placed.is_held()) {
+      held |= cpus;
+    } else if (container.pool == Pool::kShared) {
+      shared = placed.cpus;
+    }
   });
   pod.held.assign(held.begin(), held.end());
   return pod;

@@ -13,6 +13,8 @@ struct PlacedContainer {
   bool misaligned;
   CgroupCpu cgroup;
   std::string cpus;
+
+  bool is_held() const { return pool != Pool::kShared && pool != Pool::kPlatform; }
 };
 
 struct PlacedPod {

@@ -1,4 +1,4 @@
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -64,6 +64,9 @@ void print_error(std::string_view message) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte >= 0x20 && byte < 0x7F; })) {
+    return std::string(text);
+  }
   std::string safe;
   safe.reserve(text.size());
   unsigned char previous = 0;
