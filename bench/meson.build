@@ -19,6 +19,7 @@ rounds_dep = declare_dependency(
 )
 
 executable('c_abi_bench', 'c_abi_bench.cc', dependencies: [rounds_dep, corepin_dep], build_by_default: false)
+executable('features', 'features.cc', dependencies: corepin_dep, build_by_default: false)
 executable('picks', 'picks.cc', dependencies: [trace_dep, corepin_dep], build_by_default: false)
 executable('state_bench', 'state_bench.cc', dependencies: [trace_dep, corepin_dep, dependency('threads')], build_by_default: false)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from frame.build import target
 from frame.results import Result, at_least, at_most, duration, speedup
+from frame.scenes import pod
 from frame.timing import Command
 
 TOPOLOGY = "package:2 [numa] l3:4 core:8 pu:2"
@@ -47,20 +48,6 @@ def measure(command: Command, lines: int) -> Run:
 
 def median_time(runs: list[Run]) -> float:
     return statistics.median(run.nanoseconds for run in runs)
-
-
-def pod(name: str, cpu: str) -> dict[str, object]:
-    container = {
-        "name": "app",
-        "image": "app",
-        "resources": {"limits": {"cpu": cpu, "memory": "1Gi"}},
-    }
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "namespace": "bench"},
-        "spec": {"containers": [container]},
-    }
 
 
 def write_churn(path: Path, events: int) -> None:
