@@ -6,7 +6,8 @@
 namespace corepin {
 namespace {
 
-constexpr std::size_t kMaxConfigBytes = std::size_t{32} << 20U;
+// Each may hold a text of its own, with its own allowance for aliases.
+constexpr unsigned kMaxCandidates = 64;
 
 Config read_kubelet_fields(Value fields, std::int64_t system_reserved_milli = 0) {
   KubeletSettings settings{.system_reserved_milli = system_reserved_milli};
@@ -59,13 +60,22 @@ class ConfigFinder {
       };
       if (file.key() == "kubelet" || mentions("KubeletConfig") || mentions("cpuManagerPolicy") ||
           mentions("PerformanceProfile")) {
+        count_candidate(file);
         file.parse([&](std::string_view text) { search_text(text); });
       }
     }
     in_config_map_ = false;
   }
 
+  void count_candidate(Value place) {
+    if (++candidates_ > kMaxCandidates) {
+      fail(ErrorKind::kLimit, "{}: is past the limit of {} configurations in a file", place.place(),
+           kMaxCandidates);
+    }
+  }
+
   void keep(Value object, Config config) {
+    count_candidate(object);
     if (found_ && *found_ != config) {
       object.reject("is a second configuration that differs from the first; give one at a time");
     }
@@ -73,6 +83,7 @@ class ConfigFinder {
   }
 
   std::optional<Config> found_;
+  unsigned candidates_ = 0;
   bool in_config_map_ = false;
 };
 
@@ -80,10 +91,7 @@ class ConfigFinder {
 
 Config read_config(std::string_view text, std::string_view source) {
   return within(source, [&] {
-    if (text.size() > kMaxConfigBytes) {
-      fail(ErrorKind::kLimit, "is larger than a configuration's limit of {} MiB",
-           kMaxConfigBytes >> 20U);
-    }
+    require_node_sized(text);
     ConfigFinder finder;
     finder.search_text(text);
     if (!finder.found()) {

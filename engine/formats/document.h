@@ -18,6 +18,8 @@ inline constexpr unsigned kMaxNesting = 200;
 inline constexpr std::size_t kMaxDocumentValues = 16'000'000;
 // Aliases may stand for this many values, and one more for each byte of the text.
 inline constexpr std::size_t kAliasAllowance = 1'000'000;
+// Readers copy what they keep, so a long key or text counts there as one value for so many bytes.
+inline constexpr std::size_t kBytesPerAliasedValue = 16;
 
 struct TreeNode {
   enum class Kind : std::uint8_t { kNull, kScalar, kList, kMap };
@@ -48,6 +50,7 @@ class Value {
 
   // Each returns `absent` for an absent value.
   std::string_view text(std::string_view absent = {}) const;
+  std::string_view text_of_at_most(std::size_t limit) const;
   bool boolean(bool absent = false) const;
   std::int64_t integer(std::int64_t low, std::int64_t high, std::int64_t absent = 0) const;
   // parser(text()), with this value's place in any Error that it throws.

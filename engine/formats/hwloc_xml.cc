@@ -41,6 +41,10 @@ double real_in(const XmlElement& element, std::string_view name) {
 
 // The kernel's form of a mask, but with "0x" before each group and nothing for a group of zeros.
 CpuSet parse_hwloc_mask(std::string_view text) {
+  constexpr std::ptrdiff_t kMostGroups = kCpuIdLimit / 32;
+  if (std::ranges::count(text, ',') >= kMostGroups) {
+    fail(ErrorKind::kLimit, "goes past the highest CPU number, {}", kCpuIdLimit - 1);
+  }
   std::string mask;
   for_each_piece(text, ',', [&](std::string_view group) {
     mask.append(",0").append(group.substr(group.starts_with("0x") ? 2 : 0));

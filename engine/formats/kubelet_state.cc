@@ -3,12 +3,16 @@
 #include "engine/checkpoint/stored_state.h"
 #include "engine/formats/document.h"
 #include "engine/formats/json_writer.h"
+#include "engine/formats/text_file.h"
+#include "engine/formats/workload.h"
 
 namespace corepin {
 namespace {
 
 // Go's decoder passes over keys that it does not know, and the checksum covers none of them.
 constexpr std::string_view kMarkKey = "exportedBy";
+
+constexpr std::size_t kMaxEntries = 65536;
 
 using Entries = std::map<std::string, std::string>;
 
@@ -62,7 +66,32 @@ std::string cpu_list_text(const Value& value) {
   return std::string(value.text());
 }
 
+// A few bytes of the file become a whole set in memory, and a line a CPU in the checksum's text.
+void check_size(const Value& root) {
+  std::size_t entries = 0;
+  const auto count = [&](const Value& entry) {
+    if (++entries > kMaxEntries) {
+      entry.reject("is past the limit of {} entries", kMaxEntries);
+    }
+  };
+  for (const Value entry : root["entries"].entries()) {
+    count(entry);
+    for (const Value container : entry.is_map() ? entry.entries() : Value::Children::end()) {
+      count(container);
+    }
+  }
+  std::size_t pod_cpus = 0;
+  for (const Value pod : root["podEntries"].entries()) {
+    count(pod);
+    pod_cpus += pod["cpuSet"].parse(parse_cpu_list).size();
+    if (pod_cpus > kMaxEntries) {
+      pod.reject("brings the pods to more CPUs than a machine can have");
+    }
+  }
+}
+
 Checkpoint read_checkpoint(const Value& root) {
+  check_size(root);
   Checkpoint file{.policy = std::string(root["policyName"].required().text()),
                   .default_cpus = cpu_list_text(root["defaultCpuSet"].required())};
   for (const Value entry : root["entries"].entries()) {
@@ -216,12 +245,13 @@ void add_container_ids(const Value& object, ContainerIds& ids) {
   for (const Value item : object["items"].items()) {
     add_container_ids(item, ids);
   }
+  const Value uid = object["metadata"]["uid"];
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Value status : object["status"][list].items()) {
       std::string_view id = status["containerID"].text();
       id.remove_prefix(id.rfind('/') + 1);  // "containerd://"
       if (!id.empty()) {
-        ids[std::string(id)] = {std::string(object["metadata"]["uid"].required().text()),
+        ids[std::string(id)] = {std::string(uid.required().text_of_at_most(kMaxObjectNameLength)),
                                 std::string(status["name"].required().text())};
       }
     }
@@ -246,6 +276,7 @@ KubeletState read_kubelet_state(std::string_view text, std::string_view source,
   KubeletState state;
   Checkpoint file;
   try {
+    require_node_sized(text);
     const Document document(text);
     file = read_checkpoint(document.root());
     state.version = version_of(file, document.root()["checksum"]);

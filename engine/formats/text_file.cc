@@ -61,6 +61,13 @@ std::string read_text_file(const std::string& path) {
   return read_to_end(file.get(), path);
 }
 
+void require_node_sized(std::string_view text) {
+  constexpr std::size_t kMaxMiB = 32;
+  if (text.size() > kMaxMiB << 20U) {
+    fail(ErrorKind::kLimit, "is larger than the limit of {} MiB for such a file", kMaxMiB);
+  }
+}
+
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
   const auto lower = [](char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;

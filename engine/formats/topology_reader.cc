@@ -11,7 +11,6 @@
 namespace corepin {
 namespace {
 
-constexpr std::size_t kMaxTopologyBytes = std::size_t{32} << 20U;
 constexpr std::size_t kMaxTableBytes = std::size_t{2} << 20U;
 
 // The one line that is neither blank nor a comment, if there is just one.
@@ -29,10 +28,7 @@ std::string_view only_line(std::string_view text) {
 }
 
 Machine read_any(std::string_view text) {
-  if (text.size() > kMaxTopologyBytes) {
-    fail(ErrorKind::kLimit, "is larger than a topology's limit of {} MiB",
-         kMaxTopologyBytes >> 20U);
-  }
+  require_node_sized(text);
   if (text.find('\0') != std::string_view::npos) {
     invalid("is not UTF-8 text; if it was saved as UTF-16, save it again as UTF-8");
   }

@@ -50,11 +50,15 @@ class TreeBuilder {
     return *added;
   }
 
-  TreeNode& begin(const TreeNode& node) {
-    if (open_.size() == kMaxNesting) {
-      fail(ErrorKind::kLimit, "line {}: nested deeper than the limit of {} levels", node.line,
+  void require_room(std::size_t levels, std::uint32_t line) const {
+    if (open_.size() + levels > kMaxNesting) {
+      fail(ErrorKind::kLimit, "line {}: nested deeper than the limit of {} levels", line,
            kMaxNesting);
     }
+  }
+
+  TreeNode& begin(const TreeNode& node) {
+    require_room(1, node.line);
     open_.push_back({&add(node), nullptr});
     return *open_.back().node;
   }

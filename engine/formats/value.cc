@@ -72,6 +72,13 @@ std::string_view Value::text(std::string_view absent) const {
   return has(Kind::kScalar) ? node_->text : absent;
 }
 
+std::string_view Value::text_of_at_most(std::size_t limit) const {
+  if (text().size() > limit) {
+    reject("is longer than {} characters", limit);
+  }
+  return text();
+}
+
 bool Value::boolean(bool absent) const {
   // Kubernetes and Ansible read YAML 1.1, where all of these are booleans.
   constexpr std::array<std::string_view, 4> kTrue = {"true", "yes", "on", "y"};

@@ -13,7 +13,6 @@ namespace {
 using Type = Event::Type;
 
 constexpr std::size_t kMaxNamespaceLength = 63;
-constexpr std::size_t kMaxObjectNameLength = 253;
 constexpr std::array<std::string_view, 6> kControllers = {
     "Deployment", "StatefulSet", "DaemonSet", "Job", "ReplicaSet", "ReplicationController"};
 
@@ -29,10 +28,7 @@ bool describes_pods(Value object) {
 }
 
 std::string_view checked_name(Value name, std::size_t limit) {
-  const std::string_view text = name.text();
-  if (text.size() > limit) {
-    name.reject("is longer than {} characters", limit);
-  }
+  const std::string_view text = name.text_of_at_most(limit);
   if (text.find_first_of(std::string_view("/\0", 2)) != std::string_view::npos) {
     name.reject("must not contain a slash or a NUL");
   }
@@ -42,6 +38,10 @@ std::string_view checked_name(Value name, std::size_t limit) {
 std::string_view namespace_of(Value metadata) {
   const std::string_view name = checked_name(metadata["namespace"], kMaxNamespaceLength);
   return name.empty() ? "default" : name;
+}
+
+std::string node_name_of(Value pod) {
+  return std::string(pod["spec"]["nodeName"].text_of_at_most(kMaxObjectNameLength));
 }
 
 bool has_finished(Value job) {
@@ -155,14 +155,19 @@ std::string WorkloadReader::name_of(Value metadata) {
 }
 
 void WorkloadReader::note_owners(Value metadata) {
-  for (const Value owner : metadata["ownerReferences"].items()) {
+  const Value::Children owners = metadata["ownerReferences"].items();
+  if (owners.empty()) {
+    return;
+  }
+  const std::string_view name_space = namespace_of(metadata);
+  // A Deployment's ReplicaSet is named after it, with this hash.
+  const std::string_view hash = metadata["labels"]["pod-template-hash"].text();
+  for (const Value owner : owners) {
     const std::string_view kind = owner["kind"].text();
     const std::string_view name = owner["name"].text();
-    owners_.insert(fmt::format("{}/{}/{}", kind, namespace_of(metadata), name));
-    // A Deployment's ReplicaSet is named after it, with this hash.
-    const std::string_view hash = metadata["labels"]["pod-template-hash"].text();
+    owners_.insert(fmt::format("{}/{}/{}", kind, name_space, name));
     if (kind == "ReplicaSet" && !hash.empty() && name.ends_with(hash)) {
-      owners_.insert(fmt::format("Deployment/{}/{}", namespace_of(metadata),
+      owners_.insert(fmt::format("Deployment/{}/{}", name_space,
                                  name.substr(0, name.size() - hash.size() - 1)));
     }
   }
@@ -179,7 +184,7 @@ void WorkloadReader::read_pod(Value pod, Type type) {
   const std::string_view uid =
       metadata["annotations"]["kubernetes.io/config.mirror"].text(metadata["uid"].text());
   Event event{type, {name_of(metadata), std::string(uid)}};
-  event.pod.node_name = pod["spec"]["nodeName"].text();
+  event.pod.node_name = node_name_of(pod);
   if (!event.ends_pod()) {
     event.pod.body = read_pod_template(pod);
     note_owners(metadata);
@@ -216,7 +221,7 @@ void WorkloadReader::read_controller(Value object, std::string_view kind, Type t
   if (replicas > 0) {
     const Value pod = object["spec"]["template"].required();
     const auto body = read_pod_template(pod);
-    const std::string node_name(pod["spec"]["nodeName"].text());
+    const std::string node_name = node_name_of(pod);
     for (std::int64_t index = 0; index < replicas; ++index) {
       events_.push_back({index < controller.replicas ? Type::kModified : Type::kAdded,
                          {pod_name(index), {}, body, node_name}});

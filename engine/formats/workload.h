@@ -13,6 +13,7 @@ namespace corepin {
 
 class Value;
 
+inline constexpr std::size_t kMaxObjectNameLength = 253;
 inline constexpr std::int64_t kMaxReplicas = 1'000'000;  // of all controllers together
 
 // What the replicas of a controller have in common. It cannot move: `containers` borrows from it.

@@ -22,19 +22,26 @@ class YamlParser {
  private:
   struct Anchor {
     const TreeNode* node;
-    std::size_t values;  // with its own aliases expanded
+    // Both with its own aliases expanded.
+    std::size_t values;
+    std::size_t levels;
   };
 
+  static int feed(void* self, unsigned char* buffer, std::size_t room, std::size_t* size);
+  bool is_swamped_by_tags() const;
   void pull();
   std::uint32_t line_of(const yaml_mark_t& mark) const;
   bool at_null() const;
   std::string_view scalar() const;
-  const Anchor& alias() const;
-  void read_value(std::string_view key);
-  void read_entries();
+  std::string_view keep_scalar();
+  const Anchor& follow_alias();
+  // Both return how many levels of lists and maps they read.
+  std::size_t read_value(std::string_view key);
+  std::size_t read_entries();
   void merge(const std::vector<const TreeNode*>& merges);
 
   std::string_view text_;
+  std::size_t fed_ = 0;
   std::uint32_t first_line_;
   TreeBuilder& tree_;
   yaml_parser_t parser_{};

@@ -4,3 +4,10 @@ test('formats', executable(
   dependencies: [engine_dep, gtest_dep],
   override_options: unoptimized,
 ))
+
+# Sanitizers and qemu-user both need more address space than the cap.
+test('limits of the readers', executable(
+  'limits_test', 'limits_test.cc',
+  dependencies: [engine_dep, gtest_dep],
+  override_options: unoptimized,
+), suite: ['native', 'unsanitized'], timeout: 300)

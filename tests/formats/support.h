@@ -22,9 +22,9 @@ std::string error_of(Work work) {
 }
 
 inline std::string repeated(std::string_view text, std::size_t times) {
-  std::string all;
-  for (; times > 0; --times) {
-    all += text;
+  std::string all(times > 0 ? text : "");
+  while (all.size() < text.size() * times) {
+    all.append(all, 0, text.size() * times - all.size());
   }
   return all;
 }
