@@ -1,5 +1,7 @@
 #include "engine/host/node_writer.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "engine/base/error.h"
@@ -8,7 +10,10 @@ namespace corepin {
 namespace {
 
 std::mutex& process_turn() {
-  static std::mutex mutex;
+  constinit static std::mutex mutex;
+  // The thread that had the turn does not exist in a forked child.
+  [[maybe_unused]] static const int installed =
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&mutex); });
   return mutex;
 }
 

@@ -24,16 +24,22 @@ std::string pair_of(std::string_view first, std::string_view second) {
 
 UndoLog::UndoLog(Path file, bool read_only)
     : file_(std::move(file)),
+      guard_([&] {
+        const int access = read_only ? O_RDONLY : O_RDWR | O_CREAT;
+        descriptor_ =
+            Descriptor(open(file_.c_str(), access | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+        open_error_ = descriptor_ ? 0 : errno;
+        return descriptor_.get();
+      }),
       boot_(read_kernel_file("/proc/sys/kernel/random/boot_id").value_or("")) {
-  const int access = read_only ? O_RDONLY : O_RDWR | O_CREAT;
-  descriptor_ = Descriptor(open(file_.c_str(), access | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
-  if (!descriptor_ && read_only && errno == ENOENT) {
+  if (read_only && open_error_ == ENOENT) {
     return;
   }
+  check_io(open_error_, file_.native(), "open the undo log");
   struct stat status{};
-  if (!descriptor_ || fstat(descriptor_.get(), &status) != 0 ||
+  if (fstat(descriptor_.get(), &status) != 0 ||
       TEMP_FAILURE_RETRY(flock(descriptor_.get(), LOCK_EX)) != 0) {
-    check_io(errno, file_.native(), "open the undo log");
+    check_io(errno, file_.native(), "lock the undo log");
   }
   // Undoing writes where the log says, so it must be no other user's.
   if (!S_ISREG(status.st_mode) || status.st_uid != geteuid()) {
@@ -61,6 +67,9 @@ UndoLog::UndoLog(Path file, bool read_only)
     replace(std::move(values_));
   }
 }
+
+// Closing would not do: a child on its way to exec shares the open file.
+UndoLog::~UndoLog() { flock(descriptor_.get(), LOCK_UN); }
 
 void UndoLog::remember(const Path& file, const std::string& value) {
   const Path whole = std::filesystem::weakly_canonical(std::filesystem::absolute(file));

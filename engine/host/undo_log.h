@@ -7,6 +7,7 @@
 #include <map>
 
 #include "engine/checkpoint/disk.h"
+#include "engine/checkpoint/fork_guard.h"
 #include "engine/host/kernel_file.h"
 
 namespace corepin {
@@ -19,6 +20,7 @@ class UndoLog {
   // Waits for any other process that has the log, and keeps it until destroyed. Unless
   // `read_only`, the file is made if it is missing. Throws Error.
   UndoLog(Path file, bool read_only);
+  ~UndoLog();
 
   // Files that have vanished since, with their cgroup or interrupt, are left out.
   const std::map<Path, std::string>& values() const { return values_; }
@@ -32,6 +34,8 @@ class UndoLog {
 
   Path file_;
   Descriptor descriptor_;
+  int open_error_ = 0;
+  ForkGuard guard_;  // a child that kept the descriptor would keep the lock
   std::string boot_;
   std::map<Path, std::string> values_;
   std::size_t end_ = 0;

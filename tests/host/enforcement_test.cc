@@ -1,5 +1,8 @@
 #include "engine/host/enforcement.h"
 
+#include <sys/wait.h>
+
+#include <latch>
 #include <thread>
 
 #include "tests/host/fake_node.h"
@@ -179,6 +182,27 @@ TEST_F(Enforce, R27TheInterruptMaskLosesNoUpdate) {
 
   take(ledger, "everything", "1-13");
   EXPECT_EQ(to_cpu_list(interrupt_cpus(wide, ledger.snapshot(), IrqPlace::kUnpinned)), "0");
+}
+
+TEST_F(Enforce, AChildForkedDuringAnotherThreadsTurnGetsATurnOfItsOwn) {
+  std::latch has_turn(1);
+  std::latch forked(1);
+  std::jthread other([&] {
+    const NodeWriter writer(undo_file, false);
+    has_turn.count_down();
+    forked.wait();
+  });
+  has_turn.wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    const NodeWriter writer(undo_file, false);
+    _exit(0);
+  }
+  forked.count_down();
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Enforce, WithNothingReservedInterruptsKeepEveryCpu) {
