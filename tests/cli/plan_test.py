@@ -127,6 +127,8 @@ class RequestsTest(CommandTest):
         for text, message in [
             ("count=2", "give a name"),
             ("a size=2", "size: is not count"),
+            ("a count=2 count=4", "count is given twice"),
+            ("a per-node=0:1,0:2", "node 0 is given twice"),
             ("a count=2 nodes=5", "no NUMA node 5"),
             ("a count=3 cpus=2-3", "the count differs"),
         ]:
@@ -200,6 +202,12 @@ class ForPeopleTest(CommandTest):
         self.assertNotRegex(page, "<script|src=|href=")
         self.assertEqual(page.count('title="CPU '), 16)
         self.assertIn("default/&#60;script&#62;&#34;", page)
+
+    def test_a_configuration_without_its_flag_is_not_passed_over(self):
+        files = [self.config(kind="KubeletConfiguration"), self.write("pods.json", pod("a", 2))]
+        self.assert_bad_input("kubelet.json: is a configuration", "plan", "-t", TWO_NODES, *files)
+        (result,) = self.plan([], "-c", files[0], *files)
+        self.assertEqual(cpus_of(result), ["2-3"])
 
     def test_bad_input_prints_no_plan(self):
         plan = ["plan", "-t", TWO_NODES]

@@ -6,7 +6,7 @@
 #include "engine/base/error.h"
 #include "tools/cli/node_flags.h"
 #include "tools/cli/plan_modes.h"
-#include "tools/planner/fleet.h"
+#include "tools/planner/workload_files.h"
 
 namespace corepin::cli {
 namespace {
@@ -53,7 +53,8 @@ int plan(PlanFlags flags) {
   check_combination(flags);
 
   const std::vector<NamedRequest> requests(flags.requests.begin(), flags.requests.end());
-  const std::vector<Event> events = load_events(flags.files);
+  const bool is_configured = !flags.configs.empty() || flags.fleet || flags.node.state;
+  const std::vector<Event> events = load_events(flags.files, is_configured);
   Script script;
   for (const Event& event : events) {
     script.emplace_back(&event);

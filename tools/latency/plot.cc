@@ -16,7 +16,7 @@ constexpr double kLeft = 58;
 constexpr double kRight = kWidth - 26;
 constexpr double kTop = 12;
 constexpr double kBottom = kHeight - 28;
-constexpr int kMostLabelsAcross = 8;
+constexpr int kMostLabelsAcross = 7;
 constexpr double kBinsPerDecade = 12;
 
 double decades(std::uint64_t value) {

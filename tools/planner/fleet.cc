@@ -4,8 +4,7 @@
 #include <mutex>
 
 #include "engine/base/error.h"
-#include "engine/base/text.h"
-#include "engine/formats/text_file.h"
+#include "tools/planner/workload_files.h"
 
 namespace corepin {
 namespace {
@@ -49,19 +48,6 @@ bool selects(const Arrival& arrival, const NodeGroup& group) {
 }
 
 }  // namespace
-
-std::vector<Event> load_events(const std::vector<std::string>& paths) {
-  WorkloadReader reader;
-  for (const std::string& path : paths) {
-    const std::string text = read_text_file(path);
-    // What a failed kubectl or helm leaves must not pass for a workload that fits.
-    if (trim(text).empty()) {
-      invalid("{}: is empty; expected manifests or watch events", source_name(path));
-    }
-    reader.read(text, source_name(path));
-  }
-  return std::move(reader).finish();
-}
 
 Dispatch::Dispatch(const Fleet& fleet, const Script& common)
     : fleet_(fleet), common_(common), bound_(fleet.nodes.size()) {
@@ -120,7 +106,7 @@ void plan_fleet(const Fleet& fleet, const Dispatch& dispatch, const PlanOptions&
     within("node " + fleet.nodes[node].name, [&] {
       const auto start = inputs[node].first->take([&] { return load_node(group.files); });
       const auto events = inputs[node].second->take(
-          [&] { return std::make_shared<Events>(load_events(group.workloads)); });
+          [&] { return std::make_shared<Events>(load_events(group.workloads, true)); });
       Script script = dispatch.script_for(node);
       for (const Event& event : *events) {
         script.emplace_back(&event);

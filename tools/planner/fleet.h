@@ -7,9 +7,6 @@
 
 namespace corepin {
 
-// The events of several files, in order. Throws Error.
-std::vector<Event> load_events(const std::vector<std::string>& paths);
-
 // Sends the arrivals that a fleet has in common to its nodes: a pod with spec.nodeName to that
 // node, and a manifest without one to every node whose labels, if it has any, match its selector.
 class Dispatch {

@@ -11,6 +11,7 @@ planner_dep = declare_dependency(
       'node_planner.cc',
       'orders.cc',
       'parallel.cc',
+      'workload_files.cc',
     ),
     dependencies: [engine_dep, command_libraries['tbb']],
   ),

@@ -1,5 +1,7 @@
 #include "tools/planner/named_request.h"
 
+#include <set>
+
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/formats/quantity.h"
@@ -14,10 +16,14 @@ NamedRequest::NamedRequest(std::string_view text) {
       invalid("give a name and then settings, as in 'rx count=4'");
     }
     name_ = words[0];
+    std::set<std::string_view> settings;
     for (const std::string_view word : std::span(words).subspan(1)) {
       const auto parts = split(word, '=');
       if (parts.size() != 2 || parts[1].empty()) {
         invalid("'{:.40}' is not of the form setting=value", word);
+      }
+      if (!settings.insert(parts[0]).second) {
+        invalid("{:.40} is given twice", parts[0]);
       }
       within(parts[0], [&] { apply(parts[0], parts[1]); });
     }
