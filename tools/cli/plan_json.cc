@@ -114,7 +114,7 @@ void write_step(JsonWriter& json, const NodePlanner& planner, const Step& step,
   }
 }
 
-void write_outcome(JsonWriter& json, const NodePlan& plan, const Report& findings) {
+void write_outcome(JsonWriter& json, const PlanSummary& plan, const Report& findings) {
   write_score(json, plan.score);
   json.key("rejections").array([&] {
     for (const Rejection& rejection : plan.rejections) {

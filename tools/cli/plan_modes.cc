@@ -98,7 +98,7 @@ void print_comparison(const std::vector<Contender>& contenders) {
 }
 
 struct FleetRow {
-  NodePlan plan;  // its score and rejections
+  PlanSummary plan;
   Report findings;
 };
 
@@ -119,6 +119,7 @@ std::string summary_of(const std::vector<FleetRow>& rows) {
 
 Grid grid_of(const Fleet& fleet, const std::vector<FleetRow>& rows) {
   Grid grid = score_grid("NODE");
+  grid.rows.reserve(rows.size());
   grid.header.emplace_back("FIRST REJECTION");
   for (std::size_t node = 0; node < rows.size(); ++node) {
     const auto& rejections = rows[node].plan.rejections;

@@ -70,9 +70,13 @@ struct Score {
   Score& operator+=(const Score& other);
 };
 
-struct NodePlan {
+// What is kept of each node in a fleet.
+struct PlanSummary {
   Score score;
   std::vector<Rejection> rejections;  // the first ones, up to the number asked for
+};
+
+struct NodePlan : PlanSummary {
   // Only in a detailed plan. In a dry run the pods are the ones that would be admitted.
   std::vector<PlacedPod> pods;
   CpuSet shared;
