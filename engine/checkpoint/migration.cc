@@ -1,7 +1,6 @@
 #include "engine/checkpoint/migration.h"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
 #include "engine/base/error.h"
@@ -85,13 +84,21 @@ class Migrator {
     return topology_.to_slots(cpus);
   }
 
-  void give_up(const Claim& failed, const std::string& why) {
-    for (Claim& claim : claims_) {
-      if (&claim == &failed || (claim.pod == failed.pod && claim.in_pod && failed.in_pod)) {
+  std::span<Claim> claims_of(std::size_t pod) {
+    return std::ranges::equal_range(claims_, pod, {}, &Claim::pod);
+  }
+
+  // Returns whether that lets go of any CPU.
+  bool give_up(const Claim& failed, const std::string& why) {
+    bool freed = false;
+    for (Claim& claim : claims_of(failed.pod)) {
+      if (&claim == &failed || (claim.in_pod && failed.in_pod)) {
+        freed = freed || !claim.now.empty();
         claim.now = {};
         claim.why_unpinned = why;
       }
     }
+    return freed;
   }
 
   // Makes room for the shared pool if giving up every broken claim would not. Each turn costs
@@ -112,8 +119,8 @@ class Migrator {
         return std::tuple(size < lacking, size < lacking ? lacking - size : size - lacking,
                           ~snapshot_.allocations[entry.first].generation);
       });
-      for (const Claim& claim : claims_) {
-        if (claim.pod == victim->first && !claim.isolated) {
+      for (const Claim& claim : claims_of(victim->first)) {
+        if (!claim.isolated) {
           give_up(claim, fmt::format("the shared pool must keep {} of the unreserved CPUs",
                                      policy_.shared_floor()));
         }
@@ -136,12 +143,20 @@ class Migrator {
     std::ranges::stable_sort(broken, {}, [](const Claim* claim) {
       return std::tuple(claim->init, claim->missing(), !claim->container);
     });
-    while (!broken.empty()) {
-      free_ = topology_.all() - held();
-      std::erase_if(broken, [this](Claim* claim) { return !claim->broken() || mend(*claim); });
+    // Another pass can only do better if something has changed since the last one began.
+    for (bool changed = true; !broken.empty();) {
+      if (changed) {
+        free_ = topology_.all() - held();
+        changed = std::erase_if(broken, [this](Claim* claim) {
+                    return !claim->broken() || mend(*claim);
+                  }) != 0;
+      }
       if (!broken.empty()) {
-        give_up(*broken.back(), why_invalid(*broken.back()) + ", and there is no room to mend it");
+        const Claim& dearest = *broken.back();
         broken.pop_back();
+        if (dearest.broken()) {
+          changed |= give_up(dearest, why_invalid(dearest) + ", and there is no room to mend it");
+        }
       }
     }
   }
@@ -161,12 +176,11 @@ class Migrator {
       }
     }
     // Leaving a CPU that a sibling keeps would make the pod hold more than it asked for.
-    if (std::ranges::any_of(claims_, [&](const Claim& other) {
-          return other.pod == claim.pod && other.now.intersects(lost);
-        })) {
+    if (std::ranges::any_of(claims_of(claim.pod),
+                            [&](const Claim& other) { return other.now.intersects(lost); })) {
       return false;
     }
-    const SlotSet pool = topology_.to_slots(claim.isolated ? isolated_ : exclusive_);
+    const SlotSet& pool = claim.isolated ? isolated_slots_ : exclusive_slots_;
     const unsigned floor = claim.isolated ? 0 : policy_.shared_floor();
     SlotSet taken = topology_.none();
     if ((free_ & pool).size() < lost.size() + floor ||
@@ -321,8 +335,10 @@ class Migrator {
   const Topology& topology_;
   const CpuSet exclusive_;
   const CpuSet isolated_;
+  const SlotSet exclusive_slots_ = topology_.to_slots(exclusive_);
+  const SlotSet isolated_slots_ = topology_.to_slots(isolated_);
   SlotSet free_;
-  std::deque<Claim> claims_;
+  std::vector<Claim> claims_;                         // by pod
   std::map<std::size_t, Replacements> replacements_;  // by pod
   Report report_;
 };
