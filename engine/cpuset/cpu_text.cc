@@ -49,20 +49,23 @@ CpuSet parse_cpu_list(std::string_view text) {
 
 std::string to_cpu_list(const CpuSet& cpus) {
   std::string text;
-  for (auto next = cpus.begin(); next != cpus.end();) {
-    const unsigned low = *next;
-    unsigned high = low;
-    for (++next; next != cpus.end() && *next == high + 1; ++next) {
-      ++high;
+  // An edge is a CPU that starts a run, or the first number after one.
+  unsigned low = 0;
+  Word carry = 0;
+  for (unsigned index = 0; index <= cpus.width(); ++index) {
+    const Word word = index < cpus.width() ? cpus.word(index) : 0;
+    for (const unsigned offset : SetBits(word ^ (word << 1U | carry))) {
+      const unsigned edge = index * kWordBits + offset;
+      if ((word & bit(offset)) != 0) {
+        text += text.empty() ? "" : ",";
+        text += fmt::format_int(edge).c_str();
+        low = edge;
+      } else if (edge - 1 != low) {
+        text += '-';
+        text += fmt::format_int(edge - 1).c_str();
+      }
     }
-    if (!text.empty()) {
-      text += ',';
-    }
-    text += fmt::format_int(low).c_str();
-    if (high != low) {
-      text += '-';
-      text += fmt::format_int(high).c_str();
-    }
+    carry = word >> (kWordBits - 1);
   }
   return text;
 }

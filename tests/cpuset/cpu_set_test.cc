@@ -16,6 +16,7 @@ using ::testing::ThrowsMessage;
 TEST(CpuList, ReadsAnyOrderAndSpacing) {
   EXPECT_EQ(to_cpu_list(parse_cpu_list(" 8, 0 - 3,2,62-130\n")), "0-3,8,62-130");
   EXPECT_EQ(to_cpu_list(parse_cpu_list("0-8191")), "0-8191");
+  EXPECT_EQ(to_cpu_list(parse_cpu_list("63,128,190-191,255-256")), "63,128,190-191,255-256");
   EXPECT_TRUE(parse_cpu_list(" \n").empty());
 }
 
