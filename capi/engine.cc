@@ -113,6 +113,7 @@ corepin_status corepin_open(const corepin_options* options, corepin_engine** eng
       opened->in_memory = std::make_unique<Allocator>(*opened->policy, limits_of(given));
       opened->allocator = opened->in_memory.get();
     }
+    opened->quick = quick_calls_for(*opened->allocator);
     *engine = opened.release();
   });
 }

@@ -6,7 +6,19 @@
 #include "capi/boundary.h"
 #include "engine/checkpoint/store.h"
 
+namespace corepin::capi {
+
+// The two usual calls, compiled for one layout of the ledger.
+struct QuickCalls {
+  decltype(&corepin_allocate) allocate;
+  decltype(&corepin_release) release;
+};
+QuickCalls quick_calls_for(const Allocator& allocator);
+
+}  // namespace corepin::capi
+
 struct corepin_engine {
+  corepin::capi::QuickCalls quick{};
   corepin::Allocator* allocator = nullptr;  // `store`'s or `in_memory`
   std::unique_ptr<const corepin::Policy> policy;
   std::unique_ptr<corepin::Store> store;

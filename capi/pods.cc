@@ -1,5 +1,5 @@
 // The calls that take or give a pod.
-#include <memory>
+#include <new>
 
 #include "capi/handles.h"
 #include "engine/base/scratch.h"
@@ -25,18 +25,21 @@ Resources resources_of(const corepin_resources& theirs) {
 
 corepin_status read_container(const corepin_pod& pod, std::size_t index, ContainerSpec* room,
                               corepin_error* error) {
-  corepin_container theirs;
-  COREPIN_TRY(
-      read_struct(reinterpret_cast<const char*>(pod.containers) + index * pod.container_size,
-                  pod.container_size, theirs, "a container (pod.container_size)", error));
+  corepin_container resized;
+  const bool same_size = pod.container_size == sizeof resized;
+  if (!same_size) {
+    COREPIN_TRY(read_resized(
+        reinterpret_cast<const char*>(pod.containers) + index * pod.container_size,
+        pod.container_size, &resized, sizeof resized, "a container (pod.container_size)", error));
+  }
+  const corepin_container& theirs = same_size ? pod.containers[index] : resized;
   COREPIN_TRY(check_text(theirs.name, "a container's name", error));
   if (theirs.role > COREPIN_ROLE_SIDECAR) {
     return reject(error, COREPIN_INVALID, "container {}: {} is not a corepin_role", index,
                   theirs.role);
   }
-  std::construct_at(
-      room, ContainerSpec{view_of(theirs.name), static_cast<Role>(theirs.role),
-                          resources_of(theirs.resources), theirs.isolated_cpus, theirs.affinity});
+  new (room) ContainerSpec{view_of(theirs.name), static_cast<Role>(theirs.role),
+                           resources_of(theirs.resources), theirs.isolated_cpus, theirs.affinity};
   return COREPIN_OK;
 }
 
@@ -140,16 +143,19 @@ class AdmissionOut {
   }
 
   void write(const ContainerPlacement& container, std::size_t index) {
-    corepin_placement placement{.role = static_cast<std::uint32_t>(container.role),
-                                .pool = static_cast<std::uint32_t>(container.pool),
-                                .count = write_cpus(topology_, container.cpus, bitmap(index)),
-                                .isolated_ignored = container.isolated_ignored ? 1U : 0U,
-                                .generation = container.generation,
-                                .cgroup = capi::cgroup_of(container.cgroup)};
-    if (out_->placements != nullptr) {
-      copy_text(container.name, placement.name);
+    corepin_placement resized;
+    const bool in_place = out_->placements != nullptr && out_->placement_size == sizeof resized;
+    corepin_placement& placement = in_place ? out_->placements[index] : (resized = {});
+    copy_text(container.name, placement.name);
+    placement.role = static_cast<std::uint32_t>(container.role);
+    placement.pool = static_cast<std::uint32_t>(container.pool);
+    placement.count = write_cpus(topology_, container.cpus, bitmap(index));
+    placement.isolated_ignored = container.isolated_ignored ? 1U : 0U;
+    placement.generation = container.generation;
+    placement.cgroup = capi::cgroup_of(container.cgroup);
+    if (!in_place && out_->placements != nullptr) {
       std::memcpy(reinterpret_cast<char*>(out_->placements) + index * out_->placement_size,
-                  &placement, std::min<std::size_t>(out_->placement_size, sizeof placement));
+                  &resized, std::min<std::size_t>(out_->placement_size, sizeof resized));
     }
   }
 
@@ -157,8 +163,9 @@ class AdmissionOut {
   Sized<corepin_admission> out_;
 };
 
-corepin_status admit(corepin_engine* engine, const corepin_pod* pod, std::optional<unsigned> only,
-                     std::uint32_t flags, corepin_admission* admission, corepin_error* error) {
+corepin_status admit(corepin_engine* engine, const corepin_pod* pod,
+                     const std::optional<unsigned>& only, std::uint32_t flags,
+                     corepin_admission* admission, corepin_error* error) {
   COREPIN_TRY(check_engine(engine, error));
   COREPIN_TRY(check_flags(flags, kAdmitFlags, error));
   AdmissionOut out(engine->policy->topology());

@@ -107,8 +107,7 @@ corepin_status release(corepin_engine* engine, corepin_text name, std::uint32_t 
 
 // Whether a call has nothing about it that needs a closer look.
 bool is_usual(const corepin_engine* engine, corepin_text name, std::uint32_t flags) {
-  return engine != nullptr && !is_inherited(*engine) && name.data != nullptr &&
-         (flags & ~COREPIN_NO_WAIT) == 0;
+  return !is_inherited(*engine) && name.data != nullptr && (flags & ~COREPIN_NO_WAIT) == 0;
 }
 
 bool is_usual(const corepin_request* request, const corepin_grant* grant,
@@ -120,15 +119,18 @@ bool is_usual(const corepin_request* request, const corepin_grant* grant,
          grant->cpus.word_count >= topology.cpu_words();
 }
 
-// These two stand apart from the exports, which stay plain functions whatever the processor.
+template <unsigned kWords>
 COREPIN_HOT corepin_status allocate_quickly(corepin_engine* engine, corepin_text name,
                                             const corepin_request* request, corepin_grant* grant,
                                             corepin_error* error) {
-  if (engine != nullptr && is_usual(request, grant, engine->policy->topology()) &&
+  if (is_usual(request, grant, engine->policy->topology()) &&
       is_usual(engine, name, request->flags)) [[likely]] {
     Grant granted;
-    if (const auto version =
-            engine->allocator->try_allocate(view_of(name), request->count, granted)) [[likely]] {
+    if (const auto version = engine->allocator->try_allocate<kWords>(view_of(name), request->count,
+                                                                     granted)) [[likely]] {
+      if constexpr (kWords != 0) {
+        granted.cpus.fill(kWords);  // as it is already, but now known to the compiler
+      }
       write_grant(engine->policy->topology(), granted, {Status::kOk, true, version}, *grant);
       return wait_if_due(*engine, version, request->flags, error);
     }
@@ -136,11 +138,13 @@ COREPIN_HOT corepin_status allocate_quickly(corepin_engine* engine, corepin_text
   return allocate_in_full(engine, name, request, grant, error);
 }
 
+template <unsigned kWords>
 COREPIN_HOT corepin_status release_quickly(corepin_engine* engine, corepin_text name,
                                            uint64_t generation, uint32_t flags, uint64_t* version,
                                            corepin_error* error) {
   if (is_usual(engine, name, flags)) [[likely]] {
-    if (const auto made = engine->allocator->try_release(view_of(name), generation)) [[likely]] {
+    if (const auto made = engine->allocator->try_release<kWords>(view_of(name), generation))
+        [[likely]] {
       if (version != nullptr) {
         *version = made;
       }
@@ -150,12 +154,31 @@ COREPIN_HOT corepin_status release_quickly(corepin_engine* engine, corepin_text 
   return release_in_full(engine, name, generation, flags, version, error);
 }
 
+template <unsigned kWords>
+constexpr QuickCalls kQuickCalls{allocate_quickly<kWords>, release_quickly<kWords>};
+
 }  // namespace
+
+QuickCalls capi::quick_calls_for(const Allocator& allocator) {
+  switch (allocator.usual_words()) {
+    case 1:
+      return kQuickCalls<1>;
+    case 2:
+      return kQuickCalls<2>;
+    case 4:
+      return kQuickCalls<4>;
+    case 8:
+      return kQuickCalls<8>;
+    default:
+      return kQuickCalls<0>;
+  }
+}
 
 corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
                                 const corepin_request* request, corepin_grant* grant,
                                 corepin_error* error) {
-  return allocate_quickly(engine, name, request, grant, error);
+  const auto call = engine != nullptr ? engine->quick.allocate : allocate_in_full;
+  return call(engine, name, request, grant, error);
 }
 
 corepin_status corepin_resize(corepin_engine* engine, corepin_text name, corepin_text container,
@@ -186,7 +209,8 @@ corepin_status corepin_find(const corepin_engine* engine, corepin_text name, cor
 
 corepin_status corepin_release(corepin_engine* engine, corepin_text name, uint64_t generation,
                                uint32_t flags, uint64_t* version, corepin_error* error) {
-  return release_quickly(engine, name, generation, flags, version, error);
+  const auto call = engine != nullptr ? engine->quick.release : release_in_full;
+  return call(engine, name, generation, flags, version, error);
 }
 
 corepin_status corepin_release_container(corepin_engine* engine, corepin_text pod,

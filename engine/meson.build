@@ -16,10 +16,13 @@ foreach name, library : libraries
 endforeach
 
 # A call to memcpy or memset costs more than the few words of a set. Vector instructions pay on the
-# sets of large machines, and -O2 alone leaves out loops of unknown length.
+# sets of large machines, and -O2 alone leaves out loops of unknown length. Outside loops they
+# mostly load what was just stored word by word, and stall.
 set_loop_args = []
 if cpp.get_id() == 'gcc'
-  set_loop_args = ['-fno-tree-loop-distribute-patterns', '-fvect-cost-model=dynamic']
+  set_loop_args = [
+    '-fno-tree-loop-distribute-patterns', '-fvect-cost-model=dynamic', '-fno-tree-slp-vectorize',
+  ]
 endif
 
 engine_library = static_library(

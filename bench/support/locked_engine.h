@@ -33,7 +33,7 @@ class LockedEngine {
   // `cpus` is a bitmap of CPU numbers.
   void allocate(std::string_view name, unsigned count, Word* cpus) {
     const Topology& topology = policy_.topology();
-    const Word hash = Key(name, 0).hash();
+    const Word hash = Key(name, secret_).hash();
     SlotSet taken = topology.none();
     {
       const std::lock_guard lock(mutex_);
@@ -58,7 +58,7 @@ class LockedEngine {
   }
 
   void release(std::string_view name) {
-    const Word hash = Key(name, 0).hash();
+    const Word hash = Key(name, secret_).hash();
     const std::lock_guard lock(mutex_);
     unsigned* const link = find(name, hash);
     const unsigned index = *link;
@@ -92,6 +92,7 @@ class LockedEngine {
   }
 
   const Policy policy_;
+  const Key::Secret secret_{0};
   alignas(kCacheLine) Mutex mutex_;
   unsigned spare_ = 1;
   SlotSet free_;

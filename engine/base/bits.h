@@ -20,18 +20,6 @@ constexpr unsigned highest_bit(Word word) {
   return kWordBits - 1 - static_cast<unsigned>(__builtin_clzll(word));
 }
 
-// The `count` lowest set bits, or all of them if there are fewer.
-constexpr Word lowest_bits(Word word, unsigned count) {
-  if (count_bits(word) <= count) {
-    return word;
-  }
-  Word rest = word;
-  for (; count > 0; --count) {
-    rest &= rest - 1;
-  }
-  return word ^ rest;
-}
-
 template <class Number>
 constexpr Number divide_up(Number amount, Number unit) {
   return (amount + unit - 1) / unit;

@@ -1,7 +1,7 @@
 // Marks the few functions that a pair spends its time in.
 #pragma once
 
-#include <cstdint>  // for __GLIBC__
+#include "engine/base/bits.h"  // and with it __GLIBC__
 
 // Everything that they call is inlined. Where the loader can choose between copies, each is also
 // compiled for x86-64-v3, whose bit instructions take a tenth off; sanitizers start too late for
@@ -12,3 +12,14 @@
 #else
 #define COREPIN_HOT [[gnu::flatten]]
 #endif
+
+namespace corepin {
+
+// Keeps `word` out of vector code. A vector load of words that were just stored one by one waits
+// for those stores to finish, which costs more than a short loop saves.
+inline Word in_register(Word word) {
+  asm("" : "+r"(word));
+  return word;
+}
+
+}  // namespace corepin

@@ -27,27 +27,20 @@ Limits checked(Limits limits, const Topology& topology) {
 }
 
 LedgerShape shape_for(const Topology& topology, const Limits& limits) {
-  constexpr unsigned kRecordsABucket = 64;
-  constexpr unsigned kUsualContainers = 4;
-  const RecordCodec codec(topology.width());
-  const unsigned name_words = Key::words_for(kMaxNameLength);
+  const EntryLayout layout = layout_for(topology.width(), limits.max_pods);
   const unsigned most_words =
-      codec.most_words(limits.max_containers, static_cast<unsigned>(topology.cpus().size()));
-  const unsigned usual_words = std::min(most_words, codec.most_words(kUsualContainers, 0) * 2 / 3);
-  const unsigned buckets = std::clamp(std::bit_ceil(limits.max_pods / kRecordsABucket), 16U, 256U);
+      Key::words_for(kMaxNameLength) +
+      RecordCodec(topology.width())
+          .most_words(limits.max_containers, static_cast<unsigned>(topology.cpus().size()));
   std::uint64_t seed = 0;
   if (getentropy(&seed, sizeof seed) != 0) {
     fail(ErrorKind::kIo, "the kernel gave no random bytes to seed the hash of names");
   }
   return {
-      .set_words = topology.width(),
+      .layout = layout,
       .max_records = limits.max_pods,
       .max_callers = limits.max_callers,
-      .buckets = buckets,
-      // Twelve standard deviations above a full ledger's mean, under a hash seeded in secret.
-      .bucket_room = std::min(limits.max_pods, 2 * limits.max_pods / buckets + 48),
-      .near_words = name_words + usual_words,
-      .far_words = most_words - usual_words,
+      .far_words = most_words - std::min(most_words, layout.near_words),
       .page_in_near = limits.prefault != Limits::Prefault::kNone,
       .page_in_far = limits.prefault == Limits::Prefault::kAll,
       .seed = seed,
@@ -177,6 +170,11 @@ void Allocator::restore(const Allocation& allocation, std::uint64_t generation) 
   if (put_holding(transaction, holding, topology.width()) != Commit::kDone) {
     fail(ErrorKind::kLimit, "there are more allocations than max_pods, {}", limits_.max_pods);
   }
+}
+
+unsigned Allocator::usual_words() const {
+  const unsigned words = ledger_->layout().set_words;
+  return ledger_->layout() == layout_for(words, 0) ? words : 0;
 }
 
 std::uint64_t Allocator::version() const { return ledger_->root().version(); }

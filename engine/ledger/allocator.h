@@ -115,8 +115,13 @@ class Allocator {
 
   // A first attempt at allocate() for a plain count, and at release(), defined in quick_calls.h.
   // Each returns the version that it made, or 0 if the full call is needed.
+  // `kWords` is usual_words(), or 0.
+  template <unsigned kWords = 0>
   std::uint64_t try_allocate(std::string_view name, unsigned count, Grant& grant) noexcept;
+  template <unsigned kWords = 0>
   std::uint64_t try_release(std::string_view name, std::uint64_t generation) noexcept;
+  // The words in a set, if that alone says how the ledger is laid out; otherwise 0.
+  unsigned usual_words() const;
 
   // A named request's CPUs, all that a pod holds, or with `container` one container's.
   Outcome find(std::string_view name, std::string_view container, Grant& grant,
@@ -138,7 +143,7 @@ class Allocator {
   void keep_if(std::string_view name, FunctionRef<bool()> trial);
 
  private:
-  Outcome apply(const PodSpec& pod, std::optional<unsigned> only, PodReceiver receive,
+  Outcome apply(const PodSpec& pod, const std::optional<unsigned>& only, PodReceiver receive,
                 CallOptions options, Refusal* why);
   void restore(const Allocation& allocation, std::uint64_t generation);
 

@@ -9,6 +9,7 @@
 
 #include "engine/ledger/backoff.h"
 #include "engine/ledger/entry_pool.h"
+#include "engine/ledger/key.h"
 
 namespace corepin {
 
@@ -47,22 +48,23 @@ class BasicLedger {
   using Pool = EntryPool<Env>;
   using Cell = typename Pool::Cell;
 
-  // `free` has shape.set_words words; shape.entries() fits Root::kEntryBits.
-  BasicLedger(const LedgerShape& shape, const Word* free, Word version) : pool_(shape) {
+  // `free` has the layout's set_words; shape.entries() fits Root::kEntryBits.
+  BasicLedger(const LedgerShape& shape, const Word* free, Word version)
+      : pool_(shape), secret_(shape.seed) {
     // Entry b starts as the empty head of bucket b, and entry 0 as the root as well.
     Cell* const first = pool_.cells(0);
-    for (unsigned bucket = 0; bucket < shape.buckets; ++bucket) {
+    for (unsigned bucket = 0; bucket < layout().buckets; ++bucket) {
       store(pool_.cells(bucket)[Pool::kMark], Pool::kHeld);
       Indices::set(first + Pool::kHeads, bucket, bucket);
     }
-    for (unsigned word = 0; word < shape.set_words; ++word) {
+    for (unsigned word = 0; word < layout().set_words; ++word) {
       store(first[layout().free_at() + word], free[word]);
     }
     root_.store(Root::of(version, 0).word, std::memory_order_relaxed);
   }
 
   const LedgerShape& shape() const { return pool_.shape(); }
-  EntryLayout layout() const { return pool_.layout(); }
+  const EntryLayout& layout() const { return shape().layout; }
   Root root() const { return {root_.load(std::memory_order_seq_cst)}; }
 
   // Whether all that was read through `root` so far is what that version holds.
@@ -86,7 +88,7 @@ class BasicLedger {
   // with the head's visit last. Unchecked.
   template <class Record, class Head>
   void for_each_entry(Root root, Record record, Head head) const {
-    for (unsigned bucket = 0; bucket < shape().buckets; ++bucket) {
+    for (unsigned bucket = 0; bucket < layout().buckets; ++bucket) {
       const unsigned list = Indices::get(pool_.cells(root.entry()) + Pool::kHeads, bucket);
       const Cell* const cell = pool_.cells(list);
       BucketList::for_each(cell + layout().list_at(), counts_of(cell).blocks(), record);
@@ -111,6 +113,7 @@ class BasicLedger {
   }
 
   Pool pool_;
+  const Key::Secret secret_;
   // Each on its own line: every commit writes the root, while the board is only read until
   // somebody starves.
   alignas(kCacheLine) Cell root_;

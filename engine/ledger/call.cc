@@ -15,7 +15,8 @@ Outcome failed_commit(Commit commit, const LedgerShape& shape, Word version, Ref
   return {Status::kLimit, false, version};
 }
 
-Commit put_holding(Transaction& transaction, const Holding& holding, unsigned width) {
+[[gnu::flatten]] Commit put_holding(Transaction& transaction, const Holding& holding,
+                                    unsigned width) {
   const SlotSet held = holding.held(width);
   return transaction.put({held.words().data(), holding.charged_milli, holding.generation},
                          [&](auto write) { RecordCodec(width).encode(holding, write); });
@@ -29,7 +30,7 @@ Attempt write_back(Ledger& ledger, Transaction& transaction, const Holding& hold
                                   : failed_commit(Commit::kFull, ledger.shape(), version, why);
   }
   const Commit commit = std::ranges::any_of(holding.seats, &Seat::booked)
-                            ? put_holding(transaction, holding, ledger.shape().set_words)
+                            ? put_holding(transaction, holding, ledger.layout().set_words)
                             : transaction.erase();
   return attempt_of(commit, ledger, version, why);
 }
@@ -44,7 +45,7 @@ Attempt refuse(const Policy& policy, Transaction& transaction, const Usage& usag
       const unsigned length =
           transaction.read_holder(policy.topology().slot_of(verdict.cpu), holder);
       if (!transaction.confirm()) {
-        return std::nullopt;
+        return {};
       }
       why->holder.assign({reinterpret_cast<const char*>(holder), length});
     }

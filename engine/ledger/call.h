@@ -15,10 +15,43 @@ class Ledger : public BasicLedger<Native> {
   using BasicLedger::BasicLedger;
 };
 
+// Any limit up to the usual gives the same layout, which the quick calls know as a constant.
+constexpr EntryLayout layout_for(unsigned set_words, unsigned max_pods) {
+  constexpr unsigned kRecordsABucket = 64;
+  constexpr unsigned kUsualContainers = 4;
+  const unsigned pods = std::max(max_pods, Limits::kUsualMaxPods);
+  const unsigned buckets = std::min(std::bit_ceil(pods / kRecordsABucket), 256U);
+  return {.set_words = set_words,
+          .buckets = buckets,
+          // Twelve standard deviations above a full ledger's mean, under a hash seeded in secret.
+          .bucket_room = 2 * pods / buckets + 48,
+          .near_words = Key::words_for(kMaxNameLength) +
+                        RecordCodec(set_words).most_words(kUsualContainers, 0) * 2 / 3};
+}
+
 using Transaction = BasicTransaction<Native>;
 
-// The result of one attempt: nothing if it has to be made again.
-using Attempt = std::optional<Outcome>;
+// The result of one attempt, which may have to be made again. Unlike an optional, it is returned
+// in registers.
+class Attempt {
+ public:
+  Attempt() = default;
+  Attempt(const Outcome& outcome)
+      : flags_(kStands | (outcome.changed ? kChanged : 0) | static_cast<Word>(outcome.status)),
+        version_(outcome.version) {}
+
+  explicit operator bool() const { return flags_ != 0; }
+  Outcome operator*() const {
+    return {static_cast<Status>(flags_ % kChanged), (flags_ & kChanged) != 0, version_};
+  }
+
+ private:
+  static constexpr Word kChanged = bit(8);
+  static constexpr Word kStands = bit(16);
+
+  Word flags_ = 0;
+  Word version_ = 0;
+};
 
 inline Outcome outcome_of(Flaw flaw) {
   return {flaw == Flaw::kPastLimit ? Status::kLimit : Status::kInvalid};
@@ -47,7 +80,7 @@ Attempt with_holding(Transaction& transaction, unsigned width, Work work) {
     transaction.read_held(held);
     transaction.read_body(body);
     if (!transaction.confirm()) {
-      return std::nullopt;
+      return {};
     }
     return with_scratch<Seat>(RecordCodec::seat_count(head, body), [&](Seat* seats) -> Attempt {
       Holding holding = RecordCodec(width).decode(head, body, seats);
@@ -62,7 +95,7 @@ Outcome transact(Ledger& ledger, std::string_view name, Refusal* why, Work work)
   if (!is_valid_name(name)) {
     return outcome_of(check_name(name, why));
   }
-  const unsigned width = ledger.shape().set_words;
+  const unsigned width = ledger.layout().set_words;
   Transaction transaction(ledger, name);
   Usage usage;
   for (;;) {

@@ -19,7 +19,7 @@ class BasicCut {
   using Pool = typename Ledger::Pool;
 
  public:
-  explicit BasicCut(Ledger& ledger) : ledger_(ledger), free_(ledger.shape().set_words) {
+  explicit BasicCut(Ledger& ledger) : ledger_(ledger), free_(ledger.layout().set_words) {
     // Give another cut's pin time to clear, but not for ever: its thread may be frozen.
     constexpr unsigned kPoliteTries = 16;
     for (unsigned tries = 0;; ++tries) {
@@ -86,8 +86,8 @@ class BasicCut {
         Ledger::load(cell[Pool::kGeneration]), words_.size()});
     words_.resize(record.offset + free_.size() + Key::words_for(record.counts.name_length()) +
                   record.counts.body_words());
-    Ledger::read_set(cell + pool.layout().held_at(), pool.layout(), &words_[record.offset]);
-    typename Pool::Cursor cursor(pool, entry, 0);
+    Ledger::read_set(cell + ledger_.layout().held_at(), ledger_.layout(), &words_[record.offset]);
+    typename Pool::Cursor cursor(pool, entry, ledger_.layout().name_at());
     for (std::size_t word = record.offset + free_.size(); word < words_.size(); ++word) {
       words_[word] = cursor.read();
     }

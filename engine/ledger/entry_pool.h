@@ -9,55 +9,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "engine/ledger/bucket_list.h"
+#include "engine/ledger/shape.h"
 
 namespace corepin {
-
-struct LedgerShape {
-  unsigned set_words;
-  unsigned max_records;
-  unsigned max_callers;
-  unsigned buckets;         // a power of two, at least 4
-  unsigned bucket_room;     // records in one
-  unsigned near_words;      // of a record's name and body, kept beside the rest of its entry
-  unsigned far_words;       // more of the body, kept apart so that it need not be paged in
-  unsigned lanes = 64;      // a power of two
-  unsigned pin_slack = 64;  // commits that may pass while a pin is being set
-  bool page_in_near = true;
-  bool page_in_far = false;
-  std::uint64_t seed = 0;
-
-  // Live entries, as many again kept by a pin, and three for each call in flight: the one that it
-  // is writing, and two that it has unlinked but not yet retired.
-  std::size_t entries() const {
-    return std::size_t{2} * (max_records + buckets) + pin_slack + std::size_t{3} * max_callers + 1;
-  }
-};
-
-// The fixed words of an entry. The bucket heads, free set, held set, bucket list, name and body
-// follow.
-struct EntryFields {
-  enum Field : unsigned {
-    kMark,  // kHeld, or the version that retired it
-    kBorn,  // the version that published it; never falls
-    kCounts,
-    kRequested,
-    kCharge,
-    kGeneration,
-    kHeads,
-  };
-};
-
-// Where the parts of an entry start. A caller that knows these two as constants gets straight code.
-struct EntryLayout {
-  unsigned set_words;
-  unsigned buckets;
-
-  constexpr unsigned free_at() const { return EntryFields::kHeads + buckets / Indices::kAWord; }
-  constexpr unsigned held_at() const { return free_at() + set_words; }
-  constexpr unsigned list_at() const { return held_at() + set_words; }
-  bool operator==(const EntryLayout&) const = default;
-};
 
 template <class Env>
 class EntryPool : public EntryFields {
@@ -74,9 +28,7 @@ class EntryPool : public EntryFields {
   };
 
   explicit EntryPool(const LedgerShape& shape)
-      : layout_{shape.set_words, shape.buckets},
-        name_at_(layout_.list_at() + BucketList::words_for(shape.bucket_room)),
-        stride_(divide_up<std::size_t>(name_at_ + shape.near_words, kLineWords) * kLineWords),
+      : stride_(shape.layout.stride()),
         size_(static_cast<unsigned>(shape.entries())),
         shape_(shape),
         near_(std::size_t{size_} * stride_, shape.page_in_near),
@@ -86,15 +38,16 @@ class EntryPool : public EntryFields {
   }
 
   const LedgerShape& shape() const { return shape_; }
-  Cell* cells(unsigned entry) const { return near_.data() + entry * stride_; }
-  EntryLayout layout() const { return layout_; }
-  unsigned name_at() const { return name_at_; }
+  // `stride` is the layout's.
+  Cell* cells(unsigned entry, std::size_t stride) const { return near_.data() + entry * stride; }
+  Cell* cells(unsigned entry) const { return cells(entry, stride_); }
 
   // Walks an entry's name and body, which may run on into its far words.
   class Cursor {
    public:
-    Cursor(const EntryPool& pool, unsigned entry, unsigned offset)
-        : next_(pool.cells(entry) + pool.name_at_ + offset),
+    // `start` counts from the start of the entry.
+    Cursor(const EntryPool& pool, unsigned entry, unsigned start)
+        : next_(pool.cells(entry) + start),
           end_(pool.cells(entry) + pool.stride_),
           pool_(pool),
           entry_(entry) {}
@@ -123,20 +76,24 @@ class EntryPool : public EntryFields {
   }
 
   // No entry if every one was in use when it was looked at.
-  Claim claim(Cell* lane) {
+  Claim claim(Cell* lane, std::size_t stride) {
     // Read once: the pool has room for what one pin keeps, and a scan must not honour two.
     const Word pin = pin_.load(std::memory_order_relaxed);
     const Word top = lane[kTop].load(std::memory_order_relaxed) - 1;
     lane[kTop].store(top, std::memory_order_relaxed);
-    const Claim claim =
-        try_claim(static_cast<unsigned>(lane[top % kRing].load(std::memory_order_relaxed)), pin);
-    return claim.entry != kNoEntry ? claim : scan(lane, pin);
+    const auto entry = static_cast<unsigned>(lane[top % kRing].load(std::memory_order_relaxed));
+    Word not_before = 0;
+    if (try_claim(cells(entry, stride), pin, not_before)) [[likely]] {
+      return {entry, not_before};
+    }
+    return scan(lane, pin);
   }
 
-  // `version` is the one that unlinked the entry, or 0 if it was never published. Whether `really`
-  // holds is often a coin toss, so it picks where to write and is not branched on.
-  void retire(Cell* lane, unsigned entry, Word version, bool really = true) {
-    Cell* const targets[] = {lane + kIgnored, cells(entry) + kMark};
+  // `cell` is the entry's first, and `version` the one that unlinked it, or 0 if it was never
+  // published. Whether `really` holds is often a coin toss, so it picks where to write and is not
+  // branched on.
+  static void retire(Cell* lane, unsigned entry, Cell* cell, Word version, bool really = true) {
+    Cell* const targets[] = {lane + kIgnored, cell + kMark};
     // Release, paired with the acquire in try_claim(): whoever reuses this entry must already see
     // the root that unlinked it, or a reader could accept a torn view.
     targets[really]->store(version, std::memory_order_release);
@@ -158,20 +115,19 @@ class EntryPool : public EntryFields {
   }
 
  private:
-  static constexpr unsigned kLineWords = kCacheLine / sizeof(Word);
   enum Lane : unsigned { kRing = 32, kTop = kRing, kCursor, kIgnored, kLaneCells = 48 };
 
-  Claim try_claim(unsigned entry, Word pin) {
-    Cell* const cell = cells(entry);
+  bool try_claim(Cell* cell, Word pin, Word& not_before) {
     Word mark = cell[kMark].load(std::memory_order_relaxed);
     const bool in_use =
         mark == kHeld ||
         (mark > pin && cell[kBorn].load(std::memory_order_relaxed) <= pin + shape_.pin_slack);
     if (in_use || !cell[kMark].compare_exchange_strong(mark, kHeld, std::memory_order_acquire))
         [[unlikely]] {
-      return {};
+      return false;
     }
-    return {entry, std::max(mark, cell[kBorn].load(std::memory_order_relaxed))};
+    not_before = std::max(mark, cell[kBorn].load(std::memory_order_relaxed));
+    return true;
   }
 
   [[gnu::noinline]] Claim scan(Cell* lane, Word pin) {
@@ -179,8 +135,8 @@ class EntryPool : public EntryFields {
     const Word home = (lane - hints_.data()) / kLaneCells * size_ / shape_.lanes;
     const Word cursor = lane[kCursor].load(std::memory_order_relaxed);
     for (unsigned step = 0; step < size_; ++step) {
-      const Claim claim = try_claim(static_cast<unsigned>((home + cursor + step) % size_), pin);
-      if (claim.entry != kNoEntry) {
+      Claim claim{static_cast<unsigned>((home + cursor + step) % size_)};
+      if (try_claim(cells(claim.entry), pin, claim.not_before)) {
         lane[kCursor].store(cursor + step + 1, std::memory_order_relaxed);
         return claim;
       }
@@ -188,8 +144,6 @@ class EntryPool : public EntryFields {
     return {};
   }
 
-  const EntryLayout layout_;
-  const unsigned name_at_;
   const std::size_t stride_;
   const unsigned size_;
   const LedgerShape shape_;

@@ -15,8 +15,17 @@ static_assert(std::endian::native == std::endian::little);
 
 class Key {
  public:
-  Key(std::string_view name, std::uint64_t seed)
-      : name_(name), hash_(XXH3_64bits_withSeed(name.data(), name.size(), seed)) {}
+  // What makes the hash one that nobody can aim at a bucket. Expanded once: a seed would be mixed
+  // in on every call.
+  struct Secret {
+    explicit Secret(std::uint64_t seed) { XXH3_generateSecret_fromSeed(bytes, seed); }
+    unsigned char bytes[XXH3_SECRET_DEFAULT_SIZE];
+  };
+
+  Key(std::string_view name, const Secret& secret)
+      : name_(name),
+        hash_(XXH3_64bits_withSecret(name.data(), name.size(), secret.bytes, sizeof secret.bytes)) {
+  }
 
   // A name ends in a word that is not full, even if that leaves it empty.
   static constexpr unsigned words_for(std::size_t length) {

@@ -39,18 +39,19 @@ template <class Work>
 auto with_admission(const Policy& policy, const Application& application, const Holding& before,
                     Work work) {
   const std::size_t containers = application.pod.containers.size();
-  return with_scratch<Seat>(containers + before.seats.size(), [&](Seat* seats) {
-    return with_scratch<Word>((containers + 1) * policy.topology().width(), [&](Word* sets) {
-      Admission admission(policy, application, before, seats, SetArena(sets));
-      return work(admission);
-    });
+  const std::size_t seat_words = (containers + before.seats.size()) * sizeof(Seat) / sizeof(Word);
+  const std::size_t set_words = (containers + 1) * policy.topology().width();
+  return with_scratch<Word>(seat_words + set_words, [&](Word* room) {
+    Admission admission(policy, application, before, reinterpret_cast<Seat*>(room),
+                        SetArena(room + seat_words));
+    return work(admission);
   });
 }
 
 }  // namespace
 
-Outcome Allocator::apply(const PodSpec& pod, std::optional<unsigned> only, PodReceiver receive,
-                         CallOptions options, Refusal* why) {
+Outcome Allocator::apply(const PodSpec& pod, const std::optional<unsigned>& only,
+                         PodReceiver receive, CallOptions options, Refusal* why) {
   if (const Flaw flaw = check_pod(policy_.topology(), pod, only, limits_.max_containers, why);
       flaw != Flaw::kNone) {
     return outcome_of(flaw);
@@ -76,7 +77,7 @@ Outcome Allocator::apply(const PodSpec& pod, std::optional<unsigned> only, PodRe
       const Attempt attempt = admission.changes_anything()
                                   ? write_back(*ledger_, transaction, after, options.dry_run, why)
                                   : Outcome{Status::kOk, false, transaction.version()};
-      if (attempt && attempt->ok()) {
+      if (attempt && (*attempt).ok()) {
         deliver(policy_, after, usage.free, receive);
       }
       return attempt;

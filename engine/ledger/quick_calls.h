@@ -21,53 +21,40 @@ inline Commit put_grant(Transaction& transaction, std::uint64_t epoch, bool isol
                          [](auto) {});
 }
 
-// Calls `attempt` with the ledger's layout, as a constant if it is that of a usual machine.
-template <class Attempt>
-std::uint64_t with_layout(const Ledger& ledger, Attempt attempt) {
-  constexpr unsigned kBuckets = 16;
-  const EntryLayout layout = ledger.layout();
-  switch (layout.buckets == kBuckets ? layout.set_words : 0) {
-    case 1:
-      return attempt(EntryLayout{1, kBuckets});
-    case 2:
-      return attempt(EntryLayout{2, kBuckets});
-    case 4:
-      return attempt(EntryLayout{4, kBuckets});
-    case 8:
-      return attempt(EntryLayout{8, kBuckets});
-    default:
-      return attempt(layout);
-  }
+template <unsigned kWords>
+EntryLayout layout_of(const Ledger& ledger) {
+  constexpr EntryLayout kUsual = layout_for(kWords, 0);
+  return kWords != 0 ? kUsual : ledger.layout();
 }
 
-inline std::uint64_t Allocator::try_allocate(std::string_view name, unsigned count,
-                                             Grant& grant) noexcept {
+template <unsigned kWords>
+std::uint64_t Allocator::try_allocate(std::string_view name, unsigned count,
+                                      Grant& grant) noexcept {
   if (!is_valid_name(name) || !is_valid_count(count)) [[unlikely]] {
     return 0;
   }
-  return with_layout(*ledger_, [&](EntryLayout layout) {
-    Transaction transaction(*ledger_, name, layout);
-    Usage usage;
-    const bool done = transaction.try_read([&] { read_usage_of(transaction, usage); }) &&
-                      !transaction.found() && grants_plainly(policy_, usage, count, grant.cpus) &&
-                      put_grant(transaction, epoch_, false, count, grant) == Commit::kDone;
-    return done ? transaction.version() + 1 : 0;
-  });
+  Transaction transaction(*ledger_, name, layout_of<kWords>(*ledger_));
+  transaction.claim_early();
+  Usage usage;
+  const bool done = transaction.try_read([&] { read_usage_of(transaction, usage); }) &&
+                    !transaction.found() &&
+                    grants_plainly(policy_, usage, transaction.set_words(), count, grant.cpus) &&
+                    put_grant(transaction, epoch_, false, count, grant) == Commit::kDone;
+  return done ? transaction.version() + 1 : 0;
 }
 
-inline std::uint64_t Allocator::try_release(std::string_view name,
-                                            std::uint64_t generation) noexcept {
+template <unsigned kWords>
+std::uint64_t Allocator::try_release(std::string_view name, std::uint64_t generation) noexcept {
   if (!is_valid_name(name)) [[unlikely]] {
     return 0;
   }
-  return with_layout(*ledger_, [&](EntryLayout layout) {
-    Transaction transaction(*ledger_, name, layout);
-    // The CAS vouches for the generation.
-    const bool done = transaction.try_read([] {}) && transaction.found() &&
-                      (generation == 0 || transaction.read_generation() == generation) &&
-                      transaction.erase() == Commit::kDone;
-    return done ? transaction.version() + 1 : 0;
-  });
+  Transaction transaction(*ledger_, name, layout_of<kWords>(*ledger_));
+  transaction.claim_early();
+  // The CAS vouches for the generation.
+  const bool done = transaction.try_read([] {}) && transaction.found() &&
+                    (generation == 0 || transaction.read_generation() == generation) &&
+                    transaction.erase() == Commit::kDone;
+  return done ? transaction.version() + 1 : 0;
 }
 
 }  // namespace corepin

@@ -13,10 +13,10 @@ namespace corepin {
 
 class RecordCodec {
  public:
-  explicit RecordCodec(unsigned width) : width_(width) {}
+  constexpr explicit RecordCodec(unsigned width) : width_(width) {}
 
   // The longest body of a holding with this many seats, on a machine with this many CPUs.
-  unsigned most_words(unsigned seats, unsigned cpus) const {
+  constexpr unsigned most_words(unsigned seats, unsigned cpus) const {
     return kFixedWords + width_ + cpus / kSlotsAWord +
            seats * (kSeatWords + Key::words_for(kMaxContainerNameLength) + width_ + 1);
   }

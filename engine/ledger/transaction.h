@@ -12,7 +12,6 @@
 #include <span>
 
 #include "engine/ledger/basic_ledger.h"
-#include "engine/ledger/key.h"
 
 namespace corepin {
 
@@ -46,14 +45,24 @@ class BasicTransaction {
   BasicTransaction(Ledger& ledger, std::string_view name, EntryLayout layout, unsigned step = 1)
       : ledger_(ledger),
         layout_(layout),
-        key_(name, ledger.shape().seed),
+        stride_(layout.stride()),
+        key_(name, ledger.secret_),
         backoff_(ledger.board_),
         step_(step) {}
   BasicTransaction(const BasicTransaction&) = delete;
   BasicTransaction& operator=(const BasicTransaction&) = delete;
   ~BasicTransaction() {
     if (mine_.entry != Pool::kNoEntry) [[unlikely]] {
-      pool().retire(pool().lane(), mine_.entry, 0);
+      Pool::retire(pool().lane(), mine_.entry, cells(mine_.entry), 0);
+    }
+  }
+
+  // For a call that expects to commit: the claim's CAS then runs while the name is looked up.
+  void claim_early() {
+    mine_ = pool().claim(pool().lane(), stride_);
+    if (mine_.entry != Pool::kNoEntry) [[likely]] {
+      // Given back unwritten, the entry must still tell its next user when it was last reachable.
+      store(cells(mine_.entry)[Pool::kBorn], mine_.not_before);
     }
   }
 
@@ -80,7 +89,7 @@ class BasicTransaction {
   }
   void read_held(Word* held) const { Ledger::read_set(record_ + layout_.held_at(), layout_, held); }
   void read_body(Word* body) const {
-    Cursor cursor(pool(), found_, Key::words_for(key_.length()));
+    Cursor cursor(pool(), found_, body_at());
     for (unsigned word = 0; word < body_words(); ++word) {
       body[word] = cursor.read();
     }
@@ -89,11 +98,11 @@ class BasicTransaction {
   unsigned read_holder(unsigned slot, Word* name) const {
     unsigned length = 0;
     const auto check = [&](unsigned entry) {
-      const Cell* const cell = pool().cells(entry);
+      const Cell* const cell = cells(entry);
       if ((load(cell[layout_.held_at() + slot / kWordBits]) & bit(slot % kWordBits)) != 0) {
         length = Ledger::counts_of(cell).name_length();
         for (unsigned word = 0; word < Key::words_for(length); ++word) {
-          name[word] = load(cell[pool().name_at() + word]);
+          name[word] = load(cell[layout_.name_at() + word]);
         }
       }
     };
@@ -114,7 +123,7 @@ class BasicTransaction {
   Word version() const { return root_.version(); }
   bool found() const { return record_ != nullptr; }
   bool has_room() const {
-    return found() || (records_ < shape().max_records && list_.listed() < shape().bucket_room);
+    return found() || (records_ < shape().max_records && list_.listed() < layout_.bucket_room);
   }
   unsigned body_words() const { return found() ? record_counts_.body_words() : 0; }
 
@@ -129,10 +138,10 @@ class BasicTransaction {
       write_free(mine, head.held, head.charge);
       store(mine[Pool::kCharge], head.charge);
       store(mine[Pool::kGeneration], head.generation);
-      Cell* name = mine + pool().name_at();
+      Cell* name = mine + layout_.name_at();
       key_.for_each_word([&](Word word) { store(*name++, word); });
       counts.word += key_.length() * Counts::kNameByte;
-      Cursor cursor(pool(), mine_.entry, Key::words_for(key_.length()));
+      Cursor cursor(pool(), mine_.entry, body_at());
       write_body([&](Word word) {
         cursor.write(word);
         counts.word += Counts::kBodyWord;
@@ -143,7 +152,7 @@ class BasicTransaction {
       if (!found()) {
         place = BucketList::vacancy(list, counts.blocks());
         // A list copied from a rewritten head may look full in spite of its count.
-        if (place >= shape().bucket_room) [[unlikely]] {
+        if (place >= layout_.bucket_room) [[unlikely]] {
           return;
         }
         if (place == counts.blocks() * BucketList::kBlock) [[unlikely]] {
@@ -174,21 +183,23 @@ class BasicTransaction {
   static void store(Cell& cell, Word word) { Ledger::store(cell, word); }
   Pool& pool() const { return ledger_.pool_; }
   const LedgerShape& shape() const { return pool().shape(); }
+  Cell* cells(unsigned entry) const { return pool().cells(entry, stride_); }
+  unsigned body_at() const { return layout_.name_at() + Key::words_for(key_.length()); }
   unsigned bucket() const { return static_cast<unsigned>(key_.hash()) & (layout_.buckets - 1); }
   Word tag() const { return BucketList::tag_of(key_.hash()); }
 
   void look_up() {
-    newest_ = pool().cells(root_.entry());
+    newest_ = cells(root_.entry());
     records_ = Ledger::counts_of(newest_).records();
     head_ = Indices::get(newest_ + Pool::kHeads, bucket());
-    const Cell* const head = pool().cells(head_);
+    const Cell* const head = cells(head_);
     list_ = Ledger::counts_of(head);
     record_ = nullptr;
     const auto has_name = [&](unsigned place, unsigned entry) {
-      const Cell* const cell = pool().cells(entry);
+      Cell* const cell = cells(entry);
       record_counts_ = Ledger::counts_of(cell);
       Word difference = record_counts_.name_length() ^ key_.length();
-      const Cell* name = cell + pool().name_at();
+      const Cell* name = cell + layout_.name_at();
       key_.for_each_word([&](Word word) { difference |= word ^ load(*name++); });
       if (difference != 0) [[unlikely]] {
         return false;
@@ -230,12 +241,12 @@ class BasicTransaction {
     }
     Cell* const lane = pool().lane();
     if (mine_.entry == Pool::kNoEntry) [[likely]] {
-      mine_ = pool().claim(lane);
+      mine_ = pool().claim(lane, stride_);
       if (mine_.entry == Pool::kNoEntry) [[unlikely]] {
         return confirm() ? Commit::kBusy : Commit::kLost;
       }
     }
-    Cell* const mine = pool().cells(mine_.entry);
+    Cell* const mine = cells(mine_.entry);
     // With a stale root, `version` could pass for the entry's earlier life and fool a cut.
     store(mine[Pool::kBorn], std::max(version, mine_.not_before));
     // Release, paired with the fences in still_at() and a cut: whoever reads a word written below
@@ -244,8 +255,7 @@ class BasicTransaction {
 
     Indices::copy(newest_ + Pool::kHeads, mine + Pool::kHeads, layout_.buckets);
     Indices::set(mine + Pool::kHeads, bucket(), mine_.entry);
-    BucketList::copy(pool().cells(head_) + layout_.list_at(), mine + layout_.list_at(),
-                     list_.blocks());
+    BucketList::copy(cells(head_) + layout_.list_at(), mine + layout_.list_at(), list_.blocks());
     Counts counts{list_.word % Counts::kNameByte - list_.records() + records_};
     change(mine, counts);
     store(mine[Pool::kCounts], counts.word);
@@ -259,15 +269,16 @@ class BasicTransaction {
     }
     mine_ = {};
     // Only the commit that unlinks an entry retires it. A head with a record lives on as that.
-    pool().retire(lane, head_, version, list_.name_length() == 0);
+    Pool::retire(lane, head_, cells(head_), version, list_.name_length() == 0);
     if (found()) {
-      pool().retire(lane, found_, version);
+      Pool::retire(lane, found_, record_, version);
     }
     return Commit::kDone;
   }
 
   Ledger& ledger_;
   const EntryLayout layout_;
+  const std::size_t stride_;
   const Key key_;
   Backoff<Env> backoff_;
   const unsigned step_;
@@ -278,7 +289,7 @@ class BasicTransaction {
   unsigned records_ = 0;
   unsigned head_ = 0;
   Counts list_{};
-  const Cell* record_ = nullptr;
+  Cell* record_ = nullptr;
   Counts record_counts_{};
   unsigned found_ = 0;
   unsigned found_at_ = 0;

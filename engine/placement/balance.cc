@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/base/deposit.h"
 #include "engine/placement/ranking.h"
 #include "engine/topology/topology.h"
 

@@ -1,5 +1,6 @@
 #include "engine/placement/best_fit.h"
 
+#include "engine/base/hot.h"
 #include "engine/placement/best_nodes.h"
 #include "engine/placement/cover.h"
 
@@ -17,6 +18,9 @@ unsigned whole_threads_in(const Topology& topology, const Group& group, const Sl
 // The usual case, without a search: the tightest single cache, if it has the whole cores.
 bool take_from_one_cache(Taker& taker, const SlotSet& usable) {
   const Topology& topology = taker.topology;
+  if (taker.need > topology.largest_cache()) {
+    return false;
+  }
   const Group* const caches = topology.caches().data();
   constexpr unsigned kIndexBits = 12;
   std::uint32_t least = UINT32_MAX;
@@ -36,12 +40,11 @@ bool take_from_one_cache(Taker& taker, const SlotSet& usable) {
          (taker.take_cores(best.pieces) || taker.take_threads(best.pieces));
 }
 
-// Takes `count` of `usable` from the fewest caches of `nodes`, fast cores first. The lowest
-// caches are drained first, so that what is left over keeps gathering in the same place.
-void take_from_nodes(Taker& taker, const Strategy& strategy, const SlotSet& usable, NodeMask nodes,
-                     unsigned count) {
+// Takes `count` of `usable` from the caches of `cover`, fast cores first. The lowest caches are
+// drained first, so that what is left over keeps gathering in the same place.
+void take_from_cover(Taker& taker, const Strategy& strategy, const SlotSet& usable,
+                     const Cover& cover, unsigned count) {
   const Topology& topology = taker.topology;
-  const Cover cover(topology, nodes, usable, count);
   Taker part{topology, taker.free, taker.taken, count};
   const auto any_piece = [&](auto take) {
     for (const SlotSet& tier : topology.speed_tiers()) {
@@ -62,6 +65,11 @@ void take_from_nodes(Taker& taker, const Strategy& strategy, const SlotSet& usab
     done = any_piece([&](const Piece& piece) { return part.take_threads(piece, threads); });
   }
   taker.need -= count - part.need;
+}
+
+[[gnu::noinline]] void take_from_nodes(Taker& taker, const Strategy& strategy,
+                                       const SlotSet& usable, NodeMask nodes, unsigned count) {
+  take_from_cover(taker, strategy, usable, Cover(taker.topology, nodes, usable, count), count);
 }
 
 // One core, or one CPU, from each node in turn.
@@ -132,10 +140,8 @@ void refine(const Topology& topology, unsigned count, bool keep_splits, SlotSet&
   }
 }
 
-// Whether the caches that `plan` would take from have the whole cores for `count`.
-bool has_whole_cores(const Topology& topology, const SlotSet& usable, const NodePlan& plan,
+bool has_whole_cores(const Topology& topology, const SlotSet& usable, const Cover& cover,
                      unsigned count) {
-  const Cover cover(topology, plan.nodes, usable, count);
   unsigned threads = 0;
   for (unsigned rank = 0; rank < cover.width(); ++rank) {
     threads += whole_threads_in(topology, topology.caches()[cover[rank]], usable);
@@ -143,7 +149,7 @@ bool has_whole_cores(const Topology& topology, const SlotSet& usable, const Node
   return threads >= topology.round_down_to_cores(count);
 }
 
-[[gnu::noinline]] bool take_by_search(Taker& taker, const Strategy& strategy, SlotSet usable) {
+COREPIN_HOT bool take_by_search(Taker& taker, const Strategy& strategy, SlotSet usable) {
   const Topology& topology = taker.topology;
   const unsigned count = taker.need;
   if (strategy.every_node && strategy.across_nodes) {
@@ -164,7 +170,15 @@ bool has_whole_cores(const Topology& topology, const SlotSet& usable, const Node
     take_across_cores(taker, usable, plan.nodes);
     return true;
   }
-  const bool whole_enough = has_whole_cores(topology, usable, plan, count);
+  bool whole_enough = false;
+  {
+    const Cover cover(topology, plan.nodes, usable, count);
+    whole_enough = has_whole_cores(topology, usable, cover, count);
+    if (whole_enough && topology.speed_tiers().size() == 1 && !strategy.across_nodes) {
+      take_from_cover(taker, strategy, usable, cover, count);
+      return taker.need == 0;
+    }
+  }
   if (!whole_enough || topology.speed_tiers().size() > 1) {
     refine(topology, count, whole_enough, usable, plan);
   }
@@ -185,7 +199,7 @@ bool take_from(Taker& taker, const Strategy& strategy, const SlotSet& usable) {
 
 }  // namespace
 
-bool take_best_fit(Taker& taker, const Strategy& strategy) {
+COREPIN_HOT bool take_best_fit(Taker& taker, const Strategy& strategy) {
   return strategy.whole_cores ? take_from(taker, strategy, taker.topology.whole_cores(taker.free))
                               : take_from(taker, strategy, taker.free);
 }

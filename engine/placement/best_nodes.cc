@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "engine/base/hot.h"
 #include "engine/placement/cover.h"
 #include "engine/placement/ranking.h"
 
@@ -126,7 +127,7 @@ class Search {
 
 }  // namespace
 
-NodePlan best_nodes(const Topology& topology, const SlotSet& usable, unsigned count) {
+COREPIN_HOT NodePlan best_nodes(const Topology& topology, const SlotSet& usable, unsigned count) {
   return Search(topology, usable, count).run();
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "engine/placement/ranking.h"
 #include "engine/topology/topology.h"
 
 namespace corepin {
@@ -44,11 +45,29 @@ class Cover {
     size_ += count != 0 ? 1 : 0;
   }
 
+  // The usual few are sorted with no branch on their values.
+  static void sort(std::uint32_t* keys, unsigned size) {
+    constexpr unsigned kFew = 6;
+    if (size > kFew) {
+      sort_keys(keys, size);
+      return;
+    }
+    for (unsigned end = 1; end < size; ++end) {
+      std::uint32_t carried = keys[end];
+      for (unsigned at = 0; at < end; ++at) {
+        const std::uint32_t here = keys[at];
+        keys[at] = std::min(here, carried);
+        carried = std::max(here, carried);
+      }
+      keys[end] = carried;
+    }
+  }
+
   void choose(unsigned need) {
-    std::sort(keys_, keys_ + size_);
+    sort(keys_, size_);
     // The fullest show how few will do.
     unsigned held = 0;
-    for (first_ = size_; held < need;) {
+    for (first_ = size_; held < need && first_ > 0;) {
       held += count_of(keys_[--first_]);
     }
     // Each of them, the fullest first, then gives way to the emptiest other that still suffices.
@@ -56,7 +75,10 @@ class Cover {
     std::uint32_t* others_end = keys_ + first_;
     for (unsigned chosen = size_; chosen-- > first_ && others_end != keys_;) {
       const unsigned count = count_of(keys_[chosen]);
-      auto* const other = std::lower_bound(keys_, others_end, (count - slack_) << kIndexBits);
+      // Counted, since a binary search would branch on each key.
+      const std::uint32_t least = (count - slack_) << kIndexBits;
+      auto* const other =
+          keys_ + std::count_if(keys_, others_end, [&](std::uint32_t key) { return key < least; });
       if (other != others_end) {
         slack_ -= count - count_of(*other);
         keys_[chosen] = *other;
@@ -64,7 +86,7 @@ class Cover {
       }
     }
     std::for_each(keys_ + first_, keys_ + size_, [](auto& key) { key &= bits_below(kIndexBits); });
-    std::sort(keys_ + first_, keys_ + size_);
+    sort(keys_ + first_, size_ - first_);
   }
 
   unsigned size_ = 0;

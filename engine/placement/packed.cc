@@ -166,9 +166,10 @@ bool take_across_cores(Taker& taker) {
                         [&](const Branch& socket) { return take_from(socket.cells.front()); });
 }
 
-[[gnu::noinline]] bool take_single_threads(Taker& taker) {
-  return visit_cells(taker.topology, taker.free,
-                     [&](const Cell& cell) { return taker.take_threads(cell.pieces); });
+COREPIN_HOT void take_cores_by_cell(Taker& taker) {
+  visit_cells(taker.topology, taker.free, [&](const Cell& cell) {
+    return taker.take_cores(cell.pieces) || taker.fits_no_core();
+  });
 }
 
 // The steps ahead of whole cores, which most requests skip.
@@ -180,17 +181,22 @@ bool take_across_cores(Taker& taker) {
 
 }  // namespace
 
+[[gnu::noinline]] bool take_single_threads(Taker taker) {
+  return visit_cells(taker.topology, taker.free,
+                     [&](const Cell& cell) { return taker.take_threads(cell.pieces); });
+}
+
 COREPIN_HOT bool take_packed(Taker& taker, const Strategy& strategy) {
   const Topology& topology = taker.topology;
-  if ((taker.need >= topology.smallest_group() || strategy.align_l3 || strategy.across_cores) &&
-      take_large_units(taker, strategy)) {
+  if (taker.need >= first_large_count(topology, strategy) && take_large_units(taker, strategy)) {
     return true;
   }
-  // Stop as soon as no core can fit: the threads are then ranked afresh.
-  visit_cells(topology, taker.free, [&](const Cell& cell) {
-    return taker.take_cores(cell.pieces) || taker.need < topology.min_threads();
-  });
-  return taker.need == 0 || (!strategy.whole_cores && take_single_threads(taker));
+  if (topology.word_order().is_known()) [[likely]] {
+    take_cores_by_word(taker, taker.free.width());
+  } else {
+    take_cores_by_cell(taker);
+  }
+  return finish_with_threads(taker, strategy);
 }
 
 unsigned order_nodes(const Topology& topology, const SlotSet& free, std::uint8_t* order) {

@@ -10,6 +10,26 @@ namespace corepin {
 // Meets the request if there are enough free CPUs, unless it wants whole cores and those run out.
 bool take_packed(Taker& taker, const Strategy& strategy);
 
+// Its steps follow, for a caller that inlines them. Below this count, whole cores are the first.
+inline unsigned first_large_count(const Topology& topology, const Strategy& strategy) {
+  return strategy.align_l3 || strategy.across_cores ? 0 : topology.smallest_group();
+}
+
+// The machine's word order is known, and its sets have `width` words.
+inline void take_cores_by_word(Taker& taker, unsigned width) {
+  taker.topology.word_order().visit({taker.free.words().data(), width}, [&](unsigned word) {
+    taker.take_cores(Piece{word, ~Word{0}});
+    return taker.fits_no_core();
+  });
+}
+
+// By value, so that the caller's taker can stay in registers.
+bool take_single_threads(Taker taker);
+
+inline bool finish_with_threads(const Taker& taker, const Strategy& strategy) {
+  return taker.need == 0 || (!strategy.whole_cores && take_single_threads(taker));
+}
+
 // The indices of the nodes that have free CPUs, in the order that packing visits them.
 unsigned order_nodes(const Topology& topology, const SlotSet& free, std::uint8_t* order);
 

@@ -28,6 +28,17 @@ unsigned unit_of(const Topology& topology, const Strategy& strategy) {
   return true;
 }
 
+// For a `count` above 0 that can_place(). It fails, part way, only on whole cores of mixed sizes.
+bool place_greedily(const Topology& topology, const Strategy& strategy, unsigned count,
+                    SlotSet& free, SlotSet& taken) {
+  Taker taker{topology, free, taken, count};
+  if (strategy.best_fit) {
+    return take_best_fit(taker, strategy);
+  }
+  return (strategy.across_nodes && distribute(topology, strategy, count, free, taken)) ||
+         take_packed(taker, strategy);
+}
+
 // Greed can dead-end here: a one-thread core taken early may leave one CPU to find among
 // two-thread cores. Then settle first how many cores of each size to take.
 [[gnu::noinline]] void place_mixed_cores(const Topology& topology, const Strategy& strategy,
@@ -70,16 +81,6 @@ SlotSet groups_touching(const Topology& topology, const Level& level, const Slot
 }
 
 }  // namespace
-
-bool place_greedily(const Topology& topology, const Strategy& strategy, unsigned count,
-                    SlotSet& free, SlotSet& taken) {
-  Taker taker{topology, free, taken, count};
-  if (strategy.best_fit) {
-    return take_best_fit(taker, strategy);
-  }
-  return (strategy.across_nodes && distribute(topology, strategy, count, free, taken)) ||
-         take_packed(taker, strategy);
-}
 
 bool can_place(const Topology& topology, const Strategy& strategy, unsigned count,
                const SlotSet& free) {

@@ -27,11 +27,6 @@ bool can_place(const Topology& topology, const Strategy& strategy, unsigned coun
 bool place(const Topology& topology, const Strategy& strategy, unsigned count, SlotSet& free,
            SlotSet& taken);
 
-// The heart of place(), for a caller that knows can_place() and a `count` above 0. It fails, part
-// way, only on whole cores of mixed sizes.
-bool place_greedily(const Topology& topology, const Strategy& strategy, unsigned count,
-                    SlotSet& free, SlotSet& taken);
-
 // As place(), but takes all that it can from each of `tiers` in turn before looking elsewhere.
 bool place_preferring(const Topology& topology, const Strategy& strategy, unsigned count,
                       std::span<const SlotSet* const> tiers, SlotSet& free, SlotSet& taken);

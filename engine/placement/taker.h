@@ -1,6 +1,7 @@
 // A request being filled: the steps that every placement is made of.
 #pragma once
 
+#include "engine/base/deposit.h"
 #include "engine/topology/topology.h"
 
 namespace corepin {
@@ -18,6 +19,8 @@ struct Taker {
     need -= count_bits(slots);
     return need == 0;
   }
+
+  bool fits_no_core() const { return need < topology.min_threads(); }
 
   // The whole group, if all of it is free and needed.
   bool take_if_whole(const Group& group) {

@@ -1,7 +1,7 @@
 #include "engine/policy/admission.h"
 
 #include <algorithm>
-#include <memory>
+#include <new>
 
 namespace corepin {
 namespace {
@@ -32,7 +32,7 @@ Admission::Admission(const Policy& policy, const Application& application, const
             .seats = {seats, 0}};
 }
 
-bool Admission::decide(const Usage& usage, Verdict& verdict) {
+[[gnu::flatten]] bool Admission::decide(const Usage& usage, Verdict& verdict) {
   verdict_ = &verdict;
   free_ = usage.free & policy_.grantable(rules_.wants_isolated());
   if (!line_up_seats()) {
@@ -60,9 +60,9 @@ bool Admission::line_up_seats() {
   if (!before_.seats.empty() && !before_.is_pod) {
     return false;
   }
-  const auto append = [&](const Seat& seat) -> Seat& {
+  const auto next_room = [&] {
     after_.seats = {after_.seats.data(), after_.seats.size() + 1};
-    return *std::construct_at(&after_.seats.back(), seat);
+    return &after_.seats.back();
   };
   const auto containers = application_.pod.containers;
   for (unsigned index = 0; index < containers.size(); ++index) {
@@ -73,11 +73,11 @@ bool Admission::line_up_seats() {
     if (stored == nullptr && !selected && (rules_.own_cpus() == 0 || !before_.own_cpus.empty())) {
       continue;
     }
-    Seat& seat = append({.name = container.name,
-                         .role = container.role,
-                         .terms = rules_.need(container),
-                         .generation = application_.generation,
-                         .selected = selected});
+    Seat& seat = *new (next_room()) Seat{.name = container.name,
+                                         .role = container.role,
+                                         .terms = rules_.need(container),
+                                         .generation = application_.generation,
+                                         .selected = selected};
     if (stored == nullptr) {
       seat.booked = !application_.in_kubelet || seat.terms.pool != Pool::kShared;
       changed_ = changed_ || seat.booked;
@@ -91,7 +91,7 @@ bool Admission::line_up_seats() {
       if (!application_.in_kubelet && before_.qos != Qos::kUnknown) {
         return false;
       }
-      append(stored);
+      new (next_room()) Seat(stored);
     }
   }
   return true;

@@ -35,6 +35,11 @@ struct Options {
   std::int64_t cfs_period_us = 100'000;
 };
 
+// Whether a plain count meets no rule here but its placement.
+inline bool has_only_placement(const Options& options) {
+  return options.is_static && options.topology_policy == TopologyPolicy::kNone;
+}
+
 // Throws Error, naming the field and the option.
 Options parse_options(const Config& config);
 

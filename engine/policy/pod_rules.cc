@@ -38,7 +38,7 @@ unsigned whole_cpus(std::int64_t milli) {
 
 }  // namespace
 
-PodRules::PodRules(const Options& options, const PodSpec& pod, bool one_container)
+[[gnu::flatten]] PodRules::PodRules(const Options& options, const PodSpec& pod, bool one_container)
     : options_(options),
       pod_(pod),
       platform_(!options.platform_namespaces.empty() &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/placement/packed.h"
 #include "engine/policy/request.h"
 
 namespace corepin {
@@ -66,6 +67,11 @@ Policy::Policy(const Machine& machine, const std::optional<Config>& config,
   choosers_[0] = NodeChooser(topology_, strategy.best_fit ? exclusive_ : topology_.all(),
                              strategy.by_socket, closest);
   choosers_[1] = NodeChooser(topology_, isolated_, false, closest);
+
+  if (has_only_placement(options_) && !strategy.best_fit && !strategy.across_nodes &&
+      topology_.word_order().is_known()) {
+    packs_by_word_below_ = first_large_count(topology_, strategy);
+  }
 }
 
 void Policy::check_machine() const {

@@ -45,6 +45,8 @@ class Policy {
   unsigned shared_floor() const { return shared_floor_; }
   // The node's allocatable `cpu`.
   std::int64_t allocatable_milli() const { return allocatable_milli_; }
+  // A smaller count of exclusive CPUs meets no rule but packing, which takes its cores by word.
+  unsigned packs_by_word_below() const { return packs_by_word_below_; }
 
  private:
   void resolve_pools(const Machine& machine, const std::optional<CpuSet>& subset);
@@ -55,6 +57,7 @@ class Policy {
   Options options_;
   Topology topology_;
   unsigned shared_floor_ = 0;
+  unsigned packs_by_word_below_ = 0;
   std::int64_t allocatable_milli_ = 0;
   SlotSet reserved_;
   SlotSet isolated_;

@@ -81,11 +81,6 @@ inline bool is_strict(const Options& options) {
   return options.topology_policy >= TopologyPolicy::kRestricted;
 }
 
-// Whether a plain count meets no rule here but its placement.
-inline bool has_only_placement(const Options& options) {
-  return options.is_static && options.topology_policy == TopologyPolicy::kNone;
-}
-
 // Why `free` cannot give `count` exclusive CPUs, if it cannot.
 Cause shortage(const Policy& policy, unsigned count, const SlotSet& free);
 

@@ -6,7 +6,8 @@ namespace corepin {
 namespace {
 
 template <class... Args>
-Flaw flaw(Flaw kind, Refusal* why, fmt::format_string<Args...> format, Args&&... args) {
+[[gnu::cold, gnu::noinline]] Flaw flaw(Flaw kind, Refusal* why, fmt::format_string<Args...> format,
+                                       Args&&... args) {
   tell(why, format, std::forward<Args>(args)...);
   return kind;
 }
@@ -91,8 +92,9 @@ Flaw check_request(const Topology& topology, const Request& request, Refusal* wh
   return fault.empty() ? Flaw::kNone : flaw(Flaw::kInvalid, why, "{}", fault);
 }
 
-Flaw check_pod(const Topology& topology, const PodSpec& pod, std::optional<unsigned> index,
-               unsigned max_containers, Refusal* why) {
+[[gnu::flatten]] Flaw check_pod(const Topology& topology, const PodSpec& pod,
+                                const std::optional<unsigned>& index, unsigned max_containers,
+                                Refusal* why) {
   if (!is_valid_name(pod.name)) {
     return check_name(pod.name, why);
   }

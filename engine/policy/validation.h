@@ -26,7 +26,7 @@ inline bool is_valid_count(unsigned count) { return count - 1 < kMaxCount; }
 
 Flaw check_name(std::string_view name, Refusal* why);
 Flaw check_request(const Topology& topology, const Request& request, Refusal* why);
-Flaw check_pod(const Topology& topology, const PodSpec& pod, std::optional<unsigned> index,
+Flaw check_pod(const Topology& topology, const PodSpec& pod, const std::optional<unsigned>& index,
                unsigned max_containers, Refusal* why);
 
 }  // namespace corepin

@@ -1,1 +1,1 @@
-engine_sources += files('topology.cc')
+engine_sources += files('cpu_map.cc', 'topology.cc', 'word_order.cc')

@@ -26,6 +26,7 @@ GroupType& add_slot(std::vector<GroupType>& level, std::uint32_t id, unsigned sl
     group->pieces.push_back({slot / kWordBits, 0});
   }
   group->pieces.back().mask |= bit(slot % kWordBits);
+  group->lone = group->pieces.size() == 1 ? group->pieces.front() : Piece{};
   group->nodes |= bit(node);
   ++group->size;
   return *group;
@@ -82,6 +83,7 @@ void Topology::assign_slots() {
   }
 
   slot_of_.resize(cpus_.back().id + 1);
+  std::vector<std::uint16_t> cpu_at;
   std::uint32_t node = std::get<0>(cores.begin()->first);
   for (const auto& [place, threads] : cores) {
     const auto size = static_cast<unsigned>(threads.size());
@@ -89,15 +91,15 @@ void Topology::assign_slots() {
       fail(ErrorKind::kLimit, "the core of CPU {} has {} threads; the limit is {}", threads[0],
            size, kMaxThreadsPerCore);
     }
-    if (node != std::get<0>(place) || cpu_at_.size() % kWordBits + size > kWordBits) {
-      cpu_at_.resize(divide_up<std::size_t>(cpu_at_.size(), kWordBits) * kWordBits);
+    if (node != std::get<0>(place) || cpu_at.size() % kWordBits + size > kWordBits) {
+      cpu_at.resize(divide_up<std::size_t>(cpu_at.size(), kWordBits) * kWordBits);
     }
     node = std::get<0>(place);
-    const auto first = static_cast<unsigned>(cpu_at_.size());
+    const auto first = static_cast<unsigned>(cpu_at.size());
     for (const std::uint32_t cpu : threads) {
-      slot_of_[cpu] = static_cast<std::uint16_t>(cpu_at_.size());
+      slot_of_[cpu] = static_cast<std::uint16_t>(cpu_at.size());
       all_.insert(slot_of_[cpu]);
-      cpu_at_.push_back(static_cast<std::uint16_t>(cpu));
+      cpu_at.push_back(static_cast<std::uint16_t>(cpu));
     }
     layout_.resize(width());
     layout_.back().starts |= bit(first % kWordBits);
@@ -105,7 +107,7 @@ void Topology::assign_slots() {
     min_threads_ = std::min(min_threads_, size);
     max_threads_ = std::max(max_threads_, size);
   }
-  cpu_at_.resize(std::size_t{width()} * kWordBits);
+  map_ = CpuMap(all_, std::move(cpu_at));
   core_count_ = static_cast<unsigned>(cores.size());
   core_reciprocal_ = divide_up<std::uint64_t>(bit(32), max_threads_);
 }
@@ -155,6 +157,7 @@ void Topology::build_branches() {
     cell.node = node;
     cell.socket = index_of(sockets_, cpu.socket);
   }
+  word_order_ = WordOrder(branches_, width());
 }
 
 void Topology::rank_speeds() {

@@ -9,72 +9,11 @@
 #include <span>
 #include <vector>
 
+#include "engine/topology/cpu_map.h"
 #include "engine/topology/machine.h"
+#include "engine/topology/word_order.h"
 
 namespace corepin {
-
-inline constexpr unsigned kMaxCpus = 4096;
-inline constexpr unsigned kMaxNodes = 64;
-inline constexpr unsigned kMaxThreadsPerCore = 16;
-
-// Room for kMaxCpus and the worst padding. Every SlotSet of a machine is Topology::width() wide.
-using SlotSet = BitSet<struct SlotTag, kMaxCpus / (kWordBits - kMaxThreadsPerCore + 1) + kMaxNodes>;
-
-// Bit i is Topology::nodes()[i]: nodes that have CPUs, by ascending id.
-using NodeMask = Word;
-
-// The part of a group that lies in one word.
-struct Piece {
-  unsigned word;
-  Word mask;
-};
-
-// A NUMA node, socket, L3 group or cell.
-struct Group {
-  std::uint32_t id = 0;
-  unsigned size = 0;
-  NodeMask nodes = 0;  // the nodes that it has CPUs in
-  std::vector<Piece> pieces;
-
-  unsigned count_in(const SlotSet& set) const {
-    unsigned total = 0;
-    const Piece* piece = pieces.data();  // there is always one
-    do {
-      total += count_bits(set.word(piece->word) & piece->mask);
-    } while (++piece != std::to_address(pieces.end()));
-    return total;
-  }
-  void add_to(SlotSet& set) const {
-    for (const Piece& piece : pieces) {
-      set.word(piece.word) |= piece.mask;
-    }
-  }
-};
-
-struct Node : Group {
-  std::vector<unsigned> l3_groups;  // indices, ascending
-  unsigned first_cache = 0;         // its range of Topology::caches()
-  unsigned end_cache = 0;
-};
-
-struct Socket : Group {
-  std::vector<std::uint16_t> slots;  // by ascending CPU number
-};
-
-struct L3Group : Group {
-  std::vector<Piece> cores;  // by ascending lowest CPU
-};
-
-// The CPUs that one node and one socket have in common.
-struct Cell : Group {
-  unsigned node = 0;  // indices
-  unsigned socket = 0;
-};
-
-// The outer level of the hierarchy: a node and its sockets, or a socket and its nodes.
-struct Branch : Group {
-  std::vector<Cell> cells;  // by ascending id of the inner level
-};
 
 class Topology {
  public:
@@ -92,6 +31,7 @@ class Topology {
   const std::vector<Socket>& sockets() const { return sockets_; }
   const std::vector<L3Group>& l3_groups() const { return l3_groups_; }
   const std::vector<Branch>& branches() const { return branches_; }
+  const WordOrder& word_order() const { return word_order_; }
   // The part of each L3 group that lies in one node, node by node.
   const std::vector<Group>& caches() const { return caches_; }
   unsigned largest_cache() const { return largest_cache_; }
@@ -143,6 +83,9 @@ class Topology {
     const WordLayout& edges = layout_[word];
     // A carry added at a core's first thread reaches its last only across set bits.
     Word whole = ((slots & ~edges.ends) + edges.starts) & slots & edges.ends;
+    if (uniform_cores()) [[likely]] {
+      return (whole << 1U) - (whole >> (max_threads_ - 1));
+    }
     for (unsigned thread = 1; thread < max_threads_; ++thread) {
       whole |= (whole & ~edges.starts) >> 1U;
     }
@@ -150,7 +93,7 @@ class Topology {
   }
   SlotSet whole_cores(const SlotSet& slots) const;
 
-  unsigned cpu_at(unsigned slot) const { return cpu_at_[slot]; }
+  unsigned cpu_at(unsigned slot) const { return map_.cpu_at(slot); }
   // `cpu` is online.
   unsigned slot_of(unsigned cpu) const { return slot_of_[cpu]; }
   const CpuInfo& info(unsigned cpu) const;
@@ -161,25 +104,7 @@ class Topology {
   // The words that a bitmap of CPU numbers needs.
   unsigned cpu_words() const { return online_.width(); }
   // Sets the bits of `slots` in a zeroed bitmap of cpu_words(), and returns how many there are.
-  unsigned mark_cpus(const SlotSet& slots, Word* bitmap) const {
-    unsigned count = 0;
-    for (unsigned first = 0; first < slots.width(); first += kWordBits) {
-      // Which words are in use is a coin toss, so gather that without branching on each.
-      Word used = 0;
-      for (unsigned word = std::min(slots.width(), first + kWordBits); word-- > first;) {
-        used += used + (slots.word(word) != 0 ? 1 : 0);
-      }
-      for (const unsigned index : SetBits(used)) {
-        const std::size_t word = first + index;
-        const std::uint16_t* const cpus = &cpu_at_[word * kWordBits];
-        count += count_bits(slots.word(word));
-        for (const std::size_t offset : SetBits(slots.word(word))) {
-          bitmap[cpus[offset] / kWordBits] |= bit(cpus[offset] % kWordBits);
-        }
-      }
-    }
-    return count;
-  }
+  unsigned mark_cpus(const SlotSet& slots, Word* bitmap) const { return map_.mark(slots, bitmap); }
 
  private:
   struct WordLayout {
@@ -195,8 +120,9 @@ class Topology {
   void read_distances(const Machine& machine);
 
   std::vector<WordLayout> layout_;
-  std::vector<std::uint16_t> cpu_at_;
+  CpuMap map_;
   std::vector<Branch> branches_;
+  WordOrder word_order_;
   unsigned smallest_group_ = kMaxCpus;
   unsigned min_threads_ = kMaxThreadsPerCore;
   unsigned max_threads_ = 0;

@@ -68,14 +68,7 @@ struct Stepped {
 
   // On the heap and no longer than asked, so that ASan sees a torn index that is out of range.
   template <class T>
-  class Array {
-   public:
-    Array(std::size_t size, bool) : cells_(std::make_unique<Atomic<T>[]>(size)) {}
-    Atomic<T>* data() const { return cells_.get(); }
-
-   private:
-    std::unique_ptr<Atomic<T>[]> cells_;
-  };
+  using Array = HeapArray<Atomic<T>>;
 
   static void fence(std::memory_order) {}
   static unsigned thread_hash() { return 0; }

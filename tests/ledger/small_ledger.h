@@ -5,11 +5,23 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "engine/ledger/cut.h"
 
 namespace corepin::testing {
+
+// For an Env's Array.
+template <class Cell>
+class HeapArray {
+ public:
+  HeapArray(std::size_t size, bool /*page_in*/) : cells_(std::make_unique<Cell[]>(size)) {}
+  Cell* data() const { return cells_.get(); }
+
+ private:
+  std::unique_ptr<Cell[]> cells_;
+};
 
 template <class Env>
 class SmallLedger {
@@ -18,12 +30,10 @@ class SmallLedger {
 
   // The names fall into `buckets` buckets: from 1 to kNames.
   SmallLedger(unsigned max_callers, unsigned buckets)
-      : ledger_({.set_words = 1,
+      : ledger_({.layout =
+                     {.set_words = 1, .buckets = kBuckets, .bucket_room = kNames, .near_words = 2},
                  .max_records = kNames,
                  .max_callers = max_callers,
-                 .buckets = kBuckets,
-                 .bucket_room = kNames,
-                 .near_words = 2,
                  .far_words = kLongestBody,
                  .lanes = 1,
                  .pin_slack = 1,
@@ -80,6 +90,7 @@ class SmallLedger {
 
  private:
   static constexpr unsigned kBuckets = 4;
+  static constexpr unsigned kClaimsEarly = 1;  // calls for this name, as the quick ones do
   static constexpr Word kAllCpus = 0xFF;
   static constexpr unsigned kLongestBody = 8;  // runs into the far words
   static constexpr std::array<std::string_view, kNames> kTexts = {"a", "b", "longer-name"};
@@ -125,7 +136,7 @@ class SmallLedger {
     for (std::uint64_t seed = 0;; ++seed) {
       Word used = 0;
       for (const std::string_view text : kTexts) {
-        used |= bit(Key(text, seed).hash() % kBuckets);
+        used |= bit(Key(text, Key::Secret(seed)).hash() % kBuckets);
       }
       if (count_bits(used) == buckets) {
         return seed;
@@ -134,7 +145,7 @@ class SmallLedger {
   }
 
   static Record record_for(unsigned name, Word free, Word version) {
-    Record record{lowest_bits(free, 1), static_cast<std::int64_t>(version), version};
+    Record record{bit(lowest_bit(free)), static_cast<std::int64_t>(version), version};
     for (unsigned word = 0; word < kBodyWords[name]; ++word) {
       record.body[word] = version * kLongestBody + word;
     }
@@ -143,6 +154,9 @@ class SmallLedger {
 
   bool call(Verb verb, unsigned name) {
     BasicTransaction<Env> transaction(ledger_, kTexts[name]);
+    if (name == kClaimsEarly) {
+      transaction.claim_early();
+    }
     for (;;) {
       Note note{verb, name};
       State& seen = note.state;

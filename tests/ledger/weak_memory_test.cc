@@ -94,14 +94,7 @@ struct Weak {
   };
 
   template <class T>
-  class Array {
-   public:
-    Array(std::size_t size, bool) : cells_(std::make_unique<Atomic<T>[]>(size)) {}
-    Atomic<T>* data() const { return cells_.get(); }
-
-   private:
-    std::unique_ptr<Atomic<T>[]> cells_;
-  };
+  using Array = HeapArray<Atomic<T>>;
 
   static void fence(std::memory_order order) {
     const bool cutting = rl::thread_index() == kCutter;

@@ -48,6 +48,65 @@ TEST(Topology, GivesEachNodeItsOwnWordsAndKeepsCoresTogether) {
   }
 }
 
+// Numbered regularly, and so moved a run at a time, or else at random.
+Machine any_machine(Dice& dice) {
+  const unsigned sockets = dice.between(1, 4);
+  const unsigned nodes = dice.one_in(4) ? 1 : sockets * dice.between(1, 3);
+  return dice.one_in(3) ? random_machine(dice)
+                        : make_machine({.sockets = sockets,
+                                        .nodes = nodes,
+                                        .cores = sockets * nodes * dice.between(1, 12),
+                                        .threads = dice.between(1, 4),
+                                        .interleaved = dice.one_in(2)});
+}
+
+TEST(Topology, TurnsSlotsIntoTheirCpus) {
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    Dice dice(seed);
+    const Topology topology(any_machine(dice));
+    const SlotSet slots = random_subset(dice, topology);
+    CpuSet cpus;
+    for (const unsigned slot : slots) {
+      cpus.insert(topology.cpu_at(slot));
+    }
+    ASSERT_EQ(to_cpu_list(topology.to_cpus(slots)), to_cpu_list(cpus)) << seed;
+  }
+}
+
+TEST(Packed, TakesTheCoresThatSortingThemAllWould) {
+  unsigned by_word = 0;
+  unsigned by_cell = 0;
+  for (unsigned seed = 0; seed < 2000; ++seed) {
+    Dice dice(seed);
+    const Topology topology(any_machine(dice));
+    SlotSet free = random_subset(dice, topology);
+    const unsigned threads = topology.max_threads();
+    const unsigned count = dice.between(1, 12) * threads;
+    const SlotSet whole = topology.whole_cores(free);
+    if (!topology.uniform_cores() || count >= topology.smallest_group() || count > whole.size()) {
+      continue;
+    }
+    ++(topology.word_order().is_known() ? by_word : by_cell);
+
+    std::set<std::array<unsigned, 5>> ranked;
+    for (const Branch& branch : topology.branches()) {
+      for (const Cell& cell : branch.cells) {
+        SlotSet inside = topology.none();
+        cell.add_to(inside);
+        for (const unsigned slot : inside& whole) {
+          ranked.insert({branch.count_in(free), branch.id, cell.count_in(free), cell.id, slot});
+        }
+      }
+    }
+    SlotSet expected = topology.none();
+    std::for_each_n(ranked.begin(), count, [&](const auto& key) { expected.insert(key.back()); });
+    SlotSet taken = topology.none();
+    ASSERT_TRUE(place(topology, {}, count, free, taken));
+    ASSERT_TRUE(taken == expected) << seed;
+  }
+  EXPECT_GT(std::min(by_word, by_cell), 100);
+}
+
 TEST(Topology, TakesItsLimitsAndNoMore) {
   // Cores of 13 threads waste the most of each word.
   EXPECT_EQ(Topology(make_machine({.nodes = 63, .cores = 315, .threads = 13})).all().size(), 4095);
@@ -155,7 +214,7 @@ TEST(BestFit, UsesTheFewestNodesAndThenTheFewestCaches) {
   }
 }
 
-TEST(BestFit, StaysInOneCacheWithWholeCoresFirst) {  // R15
+TEST(BestFit, StaysInOneCacheWithWholeCoresFirst) {
   EXPECT_EQ(pick(kTwoCaches, {.best_fit = true, .align_l3 = true}, "3,5,7,11-15", 5),
             "5,7,12-13,15");
 }

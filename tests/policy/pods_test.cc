@@ -38,7 +38,7 @@ TEST(Qos, OnlyWholeCpusOfAGuaranteedPodAreExclusive) {
   EXPECT_EQ(node.admit({"c"}, {{"zero", Role::kApp, {0, 1000, 1, 1}}}), "0,2-4,6-7");
 }
 
-TEST(Admission, IsWholeOrNothing) {  // R9
+TEST(Admission, IsWholeOrNothing) {
   TestNode node(t8(), static_config("0"));
   EXPECT_EQ(node.admit({"a"}, {app("fits", 4), app("not", 4)}), "UnexpectedAdmissionError");
   EXPECT_EQ(node.why.container.view(), "not");
@@ -76,12 +76,12 @@ TEST(Admission, BadPodsAreNamed) {
             "pod a: the node mask has a NUMA node that does not exist");
 }
 
-TEST(InitContainers, ASidecarsCpusAreNotReused) {  // R8
+TEST(InitContainers, ASidecarsCpusAreNotReused) {
   TestNode node(t8(), static_config("0"));
   EXPECT_EQ(node.admit({"a"}, {sidecar("s", 2), app("c", 2)}), "1,5 2,6");
 }
 
-TEST(InitContainers, ACpuIsFreedWithItsLastHolder) {  // R8
+TEST(InitContainers, ACpuIsFreedWithItsLastHolder) {
   TestNode node(t8(), static_config("0"));
   EXPECT_EQ(node.admit({"a"}, {init("i", 4), app("c", 2)}), "1-2,5-6 1,5");
   EXPECT_TRUE(node.allocator.release_container("a", "i").ok());
@@ -98,7 +98,7 @@ TEST(InitContainers, AreReusedAcrossAnotherPodsAdmission) {
   EXPECT_EQ(node.admit({"a"}, pod, {.kubelet = true}, 1), "1,5");
 }
 
-TEST(Repeats, ARestartKeepsItsCpusAndOutlivesALateRelease) {  // R9
+TEST(Repeats, ARestartKeepsItsCpusAndOutlivesALateRelease) {
   TestNode node(t8(), static_config("0"));
   EXPECT_EQ(node.admit({"a"}, {app("c", 2)}), "1,5");
   const std::uint64_t old_instance = node.placed[0].generation;
@@ -108,7 +108,7 @@ TEST(Repeats, ARestartKeepsItsCpusAndOutlivesALateRelease) {  // R9
   EXPECT_TRUE(node.allocator.release_container("a", "c", node.placed[0].generation).ok());
 }
 
-TEST(Repeats, ComeBeforeEveryCheck) {  // R11
+TEST(Repeats, ComeBeforeEveryCheck) {
   TestNode whole(make_machine({.cores = 7}), static_config("0", kWholeCores));
   EXPECT_EQ(whole.admit({"a"}, {app("c", 8)}), "1-4,8-11");
   EXPECT_EQ(whole.admit({"a"}, {app("c", 8)}), "1-4,8-11");
@@ -127,7 +127,7 @@ TEST(Repeats, ComeBeforeEveryCheck) {  // R11
   EXPECT_EQ(restarted.snapshot().allocations, small.allocator.snapshot().allocations);
 }
 
-TEST(SharedPool, IsNeverEmptied) {  // R12
+TEST(SharedPool, IsNeverEmptied) {
   TestNode node(make_machine({.threads = 1}),
                 static_config("0", {{"strict-cpu-reservation", "true"}}));
   EXPECT_EQ(node.admit({"best-effort"}, {{"c"}}), "1-3");
@@ -136,7 +136,7 @@ TEST(SharedPool, IsNeverEmptied) {  // R12
   EXPECT_EQ(node.why.largest, 2);
 }
 
-TEST(UnevenCores, NeverGiveAReservedCpu) {  // R14
+TEST(UnevenCores, NeverGiveAReservedCpu) {
   Machine hybrid;
   for (unsigned cpu = 0; cpu < 28; ++cpu) {
     hybrid.cpus.push_back({.id = cpu, .core = cpu < 16 ? cpu / 2 : cpu});
@@ -149,7 +149,7 @@ TEST(UnevenCores, NeverGiveAReservedCpu) {  // R14
   EXPECT_EQ(node.admit({"a"}, {app("c", 20)}), "2-11,50-59");
 }
 
-TEST(TopologyPolicy, NeedsNoEnumerationOnManyNodes) {  // R18
+TEST(TopologyPolicy, NeedsNoEnumerationOnManyNodes) {
   Config config = static_config("0", {{"distribute-cpus-across-numa", "true"}}, "best-effort");
   config.topology_options = {{"max-allowable-numa-nodes", "64"}};
   TestNode node(make_machine({.sockets = 16, .nodes = 64, .cores = 2048}), config);
@@ -206,7 +206,7 @@ TEST(Hints, FollowWhatThePodHolds) {
   EXPECT_EQ(hints_of(node, {"a"}, pod, 1), "3 ");
 }
 
-TEST(Refusals, NameTheContainerTheRuleAndWhatIsFree) {  // R20
+TEST(Refusals, NameTheContainerTheRuleAndWhatIsFree) {
   TestNode node(make_machine({.sockets = 2, .nodes = 2, .cores = 8, .threads = 1}),
                 static_config("0,4", {}, "single-numa-node"));
   EXPECT_EQ(node.admit({"default/du"}, {app("l1", 4)}), "TopologyAffinityError");
@@ -223,7 +223,7 @@ TEST(Refusals, NameTheContainerTheRuleAndWhatIsFree) {  // R20
             std::tuple(2, 4, 0, 0, true));
 }
 
-TEST(Quota, IsLiftedExactlyForExclusiveContainersAndTheirPod) {  // R22
+TEST(Quota, IsLiftedExactlyForExclusiveContainersAndTheirPod) {
   TestNode node(make_machine({.threads = 1}),
                 Config{.cpu_policy = "static", .reserved_milli = 200});
   node.admit({"a"}, {app("pinned", 1), {"shared", Role::kApp, guaranteed(500)}});
@@ -234,7 +234,7 @@ TEST(Quota, IsLiftedExactlyForExclusiveContainersAndTheirPod) {  // R22
   EXPECT_EQ(node.pod_cgroup.quota_us, 50'000);
 }
 
-TEST(IsolatedPool, IsGivenOnlyOnRequest) {  // R24
+TEST(IsolatedPool, IsGivenOnlyOnRequest) {
   Machine machine = make_machine({.cores = 8, .threads = 1});
   machine.kernel_isolated = {5, 6, 7};
   TestNode node(machine, static_config("0", {{"isolated-cpus", "kernel"}}));
@@ -244,7 +244,7 @@ TEST(IsolatedPool, IsGivenOnlyOnRequest) {  // R24
   EXPECT_EQ(node.policy.allocatable_milli(), 4000);
 }
 
-TEST(IsolatedPool, KeepsSiblingsTogetherAndTellsAGuaranteedPod) {  // R25
+TEST(IsolatedPool, KeepsSiblingsTogetherAndTellsAGuaranteedPod) {
   TestNode node(t8(), static_config("0", {{"isolated-cpus", "2,3,6,7"}}));
   EXPECT_EQ(node.admit({"a"}, {wants_isolated(2)}), "2,6");
   EXPECT_EQ(node.admit({"b"}, {wants_isolated(2)}), "3,7");
@@ -277,19 +277,19 @@ TEST(PodLevel, ContainersDivideThePodsOwnCpus) {
   EXPECT_EQ(node.shared(), "0,6-7");
 }
 
-TEST(BestFitPods, HoldNoMoreThanTheirPeak) {  // R6
+TEST(BestFitPods, HoldNoMoreThanTheirPeak) {
   TestNode node(t8(), static_config("0", kBestFit));
   EXPECT_EQ(node.admit({"a"}, {init("i", 1), app("c", 2)}), "1 1,5");
 }
 
-TEST(BestFitPods, AreNotTrappedByASmallInitContainer) {  // R7
+TEST(BestFitPods, AreNotTrappedByASmallInitContainer) {
   TestNode node(make_machine({.sockets = 2, .nodes = 2, .cores = 32}),
                 static_config("0", kBestFit, "single-numa-node"));
   EXPECT_EQ(node.admit({"a"}, {init("i", 1), app("c", 26)}), "1 1-13,33-45");
   EXPECT_EQ(node.admit({"b"}, {init("i", 1), app("c", 26)}), "16 16-28,48-60");
 }
 
-TEST(BestFitPods, HonourBothOptionsOfAPair) {  // R17
+TEST(BestFitPods, HonourBothOptionsOfAPair) {
   TestNode sockets(make_machine({.sockets = 2, .nodes = 8, .cores = 128}),
                    static_config("0,64,128,192",
                                  {{"placement", "best-fit"},
@@ -308,7 +308,7 @@ TEST(BestFitPods, HonourBothOptionsOfAPair) {  // R17
             "1-44,64-107,128-171,192-235");
 }
 
-TEST(BestFitPods, CountOnlyAllocatableCpusTowardsThePreferredWidth) {  // R19
+TEST(BestFitPods, CountOnlyAllocatableCpusTowardsThePreferredWidth) {
   const Machine machine = make_machine({.nodes = 8, .cores = 128, .threads = 1});
   const char* const reserved = "0,16,32,48,64,80,96,112";
   EXPECT_EQ(

@@ -38,7 +38,7 @@ TEST(Requests, NeedTheStaticPolicy) {
   EXPECT_EQ(node.admit({"a"}, {app("c", 2)}), "0-7");
 }
 
-TEST(Requests, AnExactSetsConflictNamesTheHolder) {  // R28
+TEST(Requests, AnExactSetsConflictNamesTheHolder) {
   TestNode node(two_nodes(), static_config("0"));
   const CpuSet wanted = {3, 4};
   EXPECT_EQ(node.allocate("a", {.exact = &wanted}), "3-4");
@@ -53,7 +53,7 @@ TEST(Requests, AnExactSetsConflictNamesTheHolder) {  // R28
   EXPECT_TRUE(node.why.permanent);
 }
 
-TEST(Requests, MayNameNodesOrACountForEach) {  // R28
+TEST(Requests, MayNameNodesOrACountForEach) {
   TestNode node(two_nodes(), static_config("0"));
   const std::uint32_t counts[] = {4, 2};
   EXPECT_EQ(node.allocate("a", {.per_node = counts}), "1-2,4,9-10,12");
@@ -65,7 +65,7 @@ TEST(Requests, MayNameNodesOrACountForEach) {  // R28
             "the count differs from the number of CPUs named");
 }
 
-TEST(Resize, GrowingKeepsAllAndShrinkingKeepsTheFirst) {  // R26
+TEST(Resize, GrowingKeepsAllAndShrinkingKeepsTheFirst) {
   TestNode node(make_machine({.cores = 8, .threads = 1}), static_config("0-1"));
   EXPECT_EQ(node.allocate("other", {2}), "2-3");
   EXPECT_EQ(node.admit({"a"}, {app("c", 2)}), "4-5");

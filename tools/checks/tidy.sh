@@ -17,7 +17,7 @@ need_build build.ninja
 lint() {
   # The build's commands, less the options that only GCC knows.
   mkdir -p "$BUILD/tidy"
-  sed -E 's/ -f(no-tree-loop-distribute-patterns|vect-cost-model=dynamic)//g' \
+  sed -E 's/ -f(no-tree-loop-distribute-patterns|no-tree-slp-vectorize|vect-cost-model=dynamic)//g' \
     "$BUILD/compile_commands.json" >"$BUILD/tidy/compile_commands.json"
   printf '%s\n' "$@" | xargs -n 1 -P "${JOBS:-$(nproc)}" \
     clang-tidy-19 --quiet -p "$BUILD/tidy" --extra-arg=-fno-caret-diagnostics
