@@ -1,5 +1,6 @@
 """What durability costs, on the disk that holds the build folder."""
 
+import os
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -18,19 +19,22 @@ def run() -> Iterator[Result]:
     program = target("bench/state_bench")
     with tempfile.TemporaryDirectory(dir=BUILD) as parent:
 
-        def mode(name: str, rounds: int, pairs: int) -> Contestant:
+        def mode(name: str, rounds: int, pairs: int, *launcher: str) -> Contestant:
             def in_new_folder() -> list[float]:
                 folder = tempfile.mkdtemp(dir=parent)
-                return replayer([program, name, folder], CHURN_128, rounds, pairs)()
+                return replayer([*launcher, program, name, folder], CHURN_128, rounds, pairs)()
 
             return in_new_folder
 
-        durable, bare, peer = side_by_side(
+        durable, bare, bare_there, peer = side_by_side(
             mode("durable", 10, 50),
             mode("bare", 10, 50),
+            # The writer keeps to the reserved CPU, which may be far from the disk's interrupts.
+            mode("bare", 10, 50, "taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))),
             kubelet(CHURN_128, pairs=20, state_parent=Path(parent)),
         )
         yield overhead("durable call, to a bare write and fdatasync", durable / 2, bare / 2, 1.5)
+        yield overhead("the same, to one on the writer's CPU", durable / 2, bare_there / 2, None)
         yield speedup("durable pair, beside kubelet's with its checkpoint", durable, peer, None)
 
         many, one = side_by_side(mode("callers-16", 5, 640), mode("callers-1", 5, 80))

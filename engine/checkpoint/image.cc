@@ -217,7 +217,7 @@ ImageEncoder::ImageEncoder(const Setting& setting, std::uint64_t epoch, std::uin
   fixed_size_ = image_.size();
 }
 
-void ImageEncoder::encode(const Snapshot& snapshot) {
+[[gnu::flatten]] void ImageEncoder::encode(const Snapshot& snapshot) {
   image_.resize(fixed_size_);
   Output output(image_);
   output(snapshot.shared, snapshot.allocations);

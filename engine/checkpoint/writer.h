@@ -1,7 +1,7 @@
 // The thread that checkpoints an allocator, and the waiting for it.
 //
 // It polls the allocator's version, so a caller that does not wait makes no system call. A caller
-// that does rings a bell and sleeps; one write serves all who rang before its snapshot was cut.
+// that does rings a bell and waits; one write serves all who rang before its snapshot was cut.
 #pragma once
 
 #include <chrono>
@@ -13,6 +13,7 @@
 #include "engine/checkpoint/futex.h"
 #include "engine/checkpoint/image.h"
 #include "engine/checkpoint/store.h"
+#include "engine/checkpoint/vigil.h"
 
 namespace corepin {
 
@@ -57,6 +58,8 @@ class Writer {
   std::unique_ptr<Copies> copies_;
   ImageEncoder encoder_;
   bool mirrored_ = true;
+
+  Vigil vigil_;
 
   // All sequentially consistent: beside a sync, no ordering costs anything.
   FutexWord bell_{kQuiet};

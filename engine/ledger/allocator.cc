@@ -200,7 +200,6 @@ Snapshot Allocator::snapshot() const {
     const Holding holding = RecordCodec(topology.width()).decode(head, body, seats.data());
     snapshot.allocations.push_back(allocation_of(topology, name, holding));
   });
-  std::ranges::sort(snapshot.allocations, {}, &Allocation::name);
   return snapshot;
 }
 

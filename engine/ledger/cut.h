@@ -5,6 +5,7 @@
 // from being rewritten meanwhile, so that the first try nearly always stands.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ class BasicCut {
       const bool whole = copy();
       ledger.pool_.unpin(pinned);
       if (whole) {
+        std::ranges::sort(records_, {}, [this](const Record& record) { return name_of(record); });
         return;
       }
       for (unsigned pause = 0; pause < tries * ledger.board_.pauses_per_us; ++pause) {
@@ -40,13 +42,13 @@ class BasicCut {
   std::span<const Word> free() const { return free_; }
   std::size_t size() const { return records_.size(); }
 
-  // Calls visit(name, head, body) for each record.
+  // Calls visit(name, head, body) for each record, by name.
   template <class Visit>
   void for_each(Visit visit) const {
     for (const Record& record : records_) {
       const Word* const held = words_.data() + record.offset;
       const Word* const name = held + free_.size();
-      visit(std::string_view(reinterpret_cast<const char*>(name), record.counts.name_length()),
+      visit(name_of(record),
             RecordHead{held, record.charge, record.generation, record.counts.body_words()},
             name + Key::words_for(record.counts.name_length()));
     }
@@ -59,6 +61,11 @@ class BasicCut {
     Word generation;
     std::size_t offset;  // of its held set, name and body in words_
   };
+
+  std::string_view name_of(const Record& record) const {
+    return {reinterpret_cast<const char*>(&words_[record.offset + free_.size()]),
+            record.counts.name_length()};
+  }
 
   bool copy() {
     records_.clear();

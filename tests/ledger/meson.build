@@ -49,8 +49,8 @@ if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
   test('weak memory', weak_memory_test, suite: ['native', 'unsanitized'], timeout: 60)
   test(
     'weak memory, more schedules', weak_memory_test,
-    args: '200000',
+    args: '300000',
     suite: ['native', 'slow', 'unsanitized'],
-    timeout: 120,
+    timeout: 300,
   )
 endif

@@ -1,0 +1,86 @@
+// When to stay awake for the other side of a durable call.
+//
+// Waking a thread on an idle CPU can cost a fifth of a quick disk's sync, and a call has two such
+// wakings. So a lone caller spins while a quick write lasts, and the writer then spins briefly for
+// its next call. All of it is advice, so it is relaxed: each side sleeps afterwards as it would
+// have.
+#pragma once
+
+#include <sched.h>
+
+#include <atomic>
+#include <chrono>
+
+#include "engine/ledger/native.h"
+
+namespace corepin {
+
+class Vigil {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Counts a waiting caller for as long as it lives.
+  class Caller {
+   public:
+    explicit Caller(Vigil& vigil) : vigil_(vigil) { vigil.callers_.fetch_add(1, kAdvice); }
+    Caller(const Caller&) = delete;
+    Caller& operator=(const Caller&) = delete;
+    ~Caller() { vigil_.callers_.fetch_sub(1, kAdvice); }
+
+    // It gives way as soon as it could be keeping the writer or another caller from a CPU.
+    template <class Done>
+    void spin_until(Done done) {
+      const Clock::duration usual = vigil_.write_time_.load(kAdvice);
+      if (usual <= kQuickWrite) {
+        spin(2 * usual, [&] {
+          const bool harmless = vigil_.callers_.load(kAdvice) == 1 &&
+                                sched_getcpu() != vigil_.writer_cpu_.load(kAdvice);
+          vigil_.note_spinning(harmless);
+          return !harmless || done();
+        });
+      }
+    }
+
+   private:
+    Vigil& vigil_;
+  };
+
+  // The rest are the writer's.
+  Clock::time_point begin_write() {
+    writer_cpu_.store(sched_getcpu(), kAdvice);
+    return Clock::now();
+  }
+  void end_write(Clock::time_point begun) { write_time_.store(Clock::now() - begun, kAdvice); }
+
+  template <class Done>
+  void linger_until(Done done) {
+    if (caller_spun_.exchange(false, kAdvice)) {
+      spin(kLinger, done);
+    }
+  }
+
+ private:
+  static constexpr auto kAdvice = std::memory_order_relaxed;
+  static constexpr std::chrono::microseconds kQuickWrite{250};
+  static constexpr std::chrono::microseconds kLinger{10};
+
+  template <class Done>
+  static void spin(Clock::duration limit, Done done) {
+    for (const auto end = Clock::now() + limit; !done() && Clock::now() < end;) {
+      Native::pause();
+    }
+  }
+
+  void note_spinning(bool spinning) {
+    if (caller_spun_.load(kAdvice) != spinning) {
+      caller_spun_.store(spinning, kAdvice);
+    }
+  }
+
+  std::atomic<unsigned> callers_{0};
+  std::atomic<int> writer_cpu_{-1};
+  std::atomic<Clock::duration> write_time_{Clock::duration::max()};  // the latest
+  std::atomic<bool> caller_spun_{false};
+};
+
+}  // namespace corepin
