@@ -20,11 +20,10 @@ class EntryPool : public EntryFields {
 
   static constexpr Word kHeld = ~Word{0};
   static constexpr Word kNoPin = ~Word{0};
-  static constexpr unsigned kNoEntry = ~0U;
 
   struct Claim {
-    unsigned entry = kNoEntry;
-    Word not_before = 0;  // the least that its kBorn may become
+    Cell* cells = nullptr;  // null if there is none
+    unsigned entry = 0;
   };
 
   explicit EntryPool(const LedgerShape& shape)
@@ -82,11 +81,14 @@ class EntryPool : public EntryFields {
     const Word top = lane[kTop].load(std::memory_order_relaxed) - 1;
     lane[kTop].store(top, std::memory_order_relaxed);
     const auto entry = static_cast<unsigned>(lane[top % kRing].load(std::memory_order_relaxed));
-    Word not_before = 0;
-    if (try_claim(cells(entry, stride), pin, not_before)) [[likely]] {
-      return {entry, not_before};
-    }
-    return scan(lane, pin);
+    const Claim claim{cells(entry, stride), entry};
+    return try_claim(claim.cells, pin) ? claim : scan(lane, pin);
+  }
+
+  // Only for the call that has claimed the entry.
+  static void raise_born(Cell* cell, Word version) {
+    cell[kBorn].store(std::max(version, cell[kBorn].load(std::memory_order_relaxed)),
+                      std::memory_order_relaxed);
   }
 
   // `cell` is the entry's first, and `version` the one that unlinked it, or 0 if it was never
@@ -117,7 +119,7 @@ class EntryPool : public EntryFields {
  private:
   enum Lane : unsigned { kRing = 32, kTop = kRing, kCursor, kIgnored, kLaneCells = 48 };
 
-  bool try_claim(Cell* cell, Word pin, Word& not_before) {
+  bool try_claim(Cell* cell, Word pin) {
     Word mark = cell[kMark].load(std::memory_order_relaxed);
     const bool in_use =
         mark == kHeld ||
@@ -126,7 +128,8 @@ class EntryPool : public EntryFields {
         [[unlikely]] {
       return false;
     }
-    not_before = std::max(mark, cell[kBorn].load(std::memory_order_relaxed));
+    // Past every version that could reach the entry, even if this call gives it back unwritten.
+    raise_born(cell, mark);
     return true;
   }
 
@@ -135,10 +138,10 @@ class EntryPool : public EntryFields {
     const Word home = (lane - hints_.data()) / kLaneCells * size_ / shape_.lanes;
     const Word cursor = lane[kCursor].load(std::memory_order_relaxed);
     for (unsigned step = 0; step < size_; ++step) {
-      Claim claim{static_cast<unsigned>((home + cursor + step) % size_)};
-      if (try_claim(cells(claim.entry), pin, claim.not_before)) {
+      const auto entry = static_cast<unsigned>((home + cursor + step) % size_);
+      if (try_claim(cells(entry), pin)) {
         lane[kCursor].store(cursor + step + 1, std::memory_order_relaxed);
-        return claim;
+        return {cells(entry), entry};
       }
     }
     return {};

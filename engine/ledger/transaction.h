@@ -47,24 +47,19 @@ class BasicTransaction {
         layout_(layout),
         stride_(layout.stride()),
         key_(name, ledger.secret_),
+        lane_(ledger.pool_.lane()),
         backoff_(ledger.board_),
         step_(step) {}
   BasicTransaction(const BasicTransaction&) = delete;
   BasicTransaction& operator=(const BasicTransaction&) = delete;
   ~BasicTransaction() {
-    if (mine_.entry != Pool::kNoEntry) [[unlikely]] {
-      Pool::retire(pool().lane(), mine_.entry, cells(mine_.entry), 0);
+    if (mine_.cells != nullptr) [[unlikely]] {
+      Pool::retire(lane_, mine_.entry, mine_.cells, 0);
     }
   }
 
   // For a call that expects to commit: the claim's CAS then runs while the name is looked up.
-  void claim_early() {
-    mine_ = pool().claim(pool().lane(), stride_);
-    if (mine_.entry != Pool::kNoEntry) [[likely]] {
-      // Given back unwritten, the entry must still tell its next user when it was last reachable.
-      store(cells(mine_.entry)[Pool::kBorn], mine_.not_before);
-    }
-  }
+  void claim_early() { mine_ = pool().claim(lane_, stride_); }
 
   // Looks the name up at the newest version; `also` reads whatever else is wanted of that version.
   template <class Also>
@@ -192,8 +187,8 @@ class BasicTransaction {
     newest_ = cells(root_.entry());
     records_ = Ledger::counts_of(newest_).records();
     head_ = Indices::get(newest_ + Pool::kHeads, bucket());
-    const Cell* const head = cells(head_);
-    list_ = Ledger::counts_of(head);
+    head_cells_ = cells(head_);
+    list_ = Ledger::counts_of(head_cells_);
     record_ = nullptr;
     const auto has_name = [&](unsigned place, unsigned entry) {
       Cell* const cell = cells(entry);
@@ -209,7 +204,7 @@ class BasicTransaction {
       found_at_ = place;
       return true;
     };
-    BucketList::find(head + layout_.list_at(), list_.blocks(), tag(), has_name);
+    BucketList::find(head_cells_ + layout_.list_at(), list_.blocks(), tag(), has_name);
   }
 
   // Writes the free set and the total charge, with `held` (or null) in place of the old record's.
@@ -239,23 +234,22 @@ class BasicTransaction {
     if (version > Root::kLastVersion) [[unlikely]] {
       return Commit::kFull;
     }
-    Cell* const lane = pool().lane();
-    if (mine_.entry == Pool::kNoEntry) [[likely]] {
-      mine_ = pool().claim(lane, stride_);
-      if (mine_.entry == Pool::kNoEntry) [[unlikely]] {
+    if (mine_.cells == nullptr) [[likely]] {
+      mine_ = pool().claim(lane_, stride_);
+      if (mine_.cells == nullptr) [[unlikely]] {
         return confirm() ? Commit::kBusy : Commit::kLost;
       }
     }
-    Cell* const mine = cells(mine_.entry);
+    Cell* const mine = mine_.cells;
     // With a stale root, `version` could pass for the entry's earlier life and fool a cut.
-    store(mine[Pool::kBorn], std::max(version, mine_.not_before));
+    Pool::raise_born(mine, version);
     // Release, paired with the fences in still_at() and a cut: whoever reads a word written below
     // also sees the commit that freed this entry, and its new kBorn.
     Env::fence(std::memory_order_release);
 
     Indices::copy(newest_ + Pool::kHeads, mine + Pool::kHeads, layout_.buckets);
     Indices::set(mine + Pool::kHeads, bucket(), mine_.entry);
-    BucketList::copy(cells(head_) + layout_.list_at(), mine + layout_.list_at(), list_.blocks());
+    BucketList::copy(head_cells_ + layout_.list_at(), mine + layout_.list_at(), list_.blocks());
     Counts counts{list_.word % Counts::kNameByte - list_.records() + records_};
     change(mine, counts);
     store(mine[Pool::kCounts], counts.word);
@@ -269,9 +263,9 @@ class BasicTransaction {
     }
     mine_ = {};
     // Only the commit that unlinks an entry retires it. A head with a record lives on as that.
-    Pool::retire(lane, head_, cells(head_), version, list_.name_length() == 0);
+    Pool::retire(lane_, head_, head_cells_, version, list_.name_length() == 0);
     if (found()) {
-      Pool::retire(lane, found_, record_, version);
+      Pool::retire(lane_, found_, record_, version);
     }
     return Commit::kDone;
   }
@@ -280,6 +274,7 @@ class BasicTransaction {
   const EntryLayout layout_;
   const std::size_t stride_;
   const Key key_;
+  Cell* const lane_;
   Backoff<Env> backoff_;
   const unsigned step_;
 
@@ -288,6 +283,7 @@ class BasicTransaction {
   const Cell* newest_ = nullptr;
   unsigned records_ = 0;
   unsigned head_ = 0;
+  Cell* head_cells_ = nullptr;
   Counts list_{};
   Cell* record_ = nullptr;
   Counts record_counts_{};
