@@ -55,15 +55,21 @@ bool visit_tightest_first(unsigned size, Count count, Visit visit) {
 }
 
 // Fills `order` with the indices below `size`, the largest amount first and the lowest index on a
-// tie. An insertion sort: there are at most 64, and usually 2 to 8.
+// tie. There are at most 64, and usually 2 to 8, so each counts those ahead of it: that takes no
+// branch on their values.
 template <class Amount>
 void order_largest_first(const Amount* amounts, unsigned size, std::uint8_t* order) {
+  constexpr unsigned kMost = 64;
+  std::int32_t keys[kMost];
   for (unsigned index = 0; index < size; ++index) {
-    unsigned at = index;
-    for (; at > 0 && amounts[order[at - 1]] < amounts[index]; --at) {
-      order[at] = order[at - 1];
+    keys[index] = static_cast<std::int32_t>(amounts[index] * kMost + (kMost - 1 - index));
+  }
+  for (unsigned index = 0; index < size; ++index) {
+    unsigned ahead = 0;
+    for (unsigned other = 0; other < size; ++other) {
+      ahead += keys[other] > keys[index] ? 1 : 0;
     }
-    order[at] = static_cast<std::uint8_t>(index);
+    order[ahead] = static_cast<std::uint8_t>(index);
   }
 }
 

@@ -17,8 +17,9 @@ class WordOrder {
   // False for a machine with too many words, or with a word in two cells.
   bool is_known() const { return known_; }
 
-  // Calls visit(word) for each word of `set` that has members, and perhaps for others, until it
-  // returns true or once more. All counts are taken before the first visit.
+  // Calls visit(word) for each word of `set` that has members, until it returns true. All counts
+  // are taken before the first visit. There may be a needless visit, which must do nothing: two
+  // are always made, since one costs less than a mispredicted branch.
   template <class Visit>
   void visit(std::span<const Word> set, Visit visit) const {
     if (set.size() <= 2) {
@@ -33,12 +34,15 @@ class WordOrder {
       keys += count_bits(set[word]) * weights_[word];
       left += left + (set[width - 1 - word] != 0 ? 1 : 0);
     }
-    while (left != 0) {
-      const unsigned word = least_of(keys | Keys((left & kLaneBits) == 0)) % kMostWords;
-      if (visit(word)) {
-        return;
-      }
-      left ^= 1U << word;
+    const auto visit_next = [&] {
+      // With no word left, every key is all ones, and this is the last word.
+      const std::uint32_t least = least_of(keys | Keys((left & kLaneBits) == 0));
+      const unsigned word = std::min<unsigned>(least % kMostWords, width - 1);
+      left &= ~(1U << word);
+      return visit(word);
+    };
+    visit_next();
+    while (!visit_next() && left != 0) {
     }
   }
 
@@ -47,7 +51,6 @@ class WordOrder {
   using Keys = std::uint32_t __attribute__((vector_size(kMostWords * sizeof(std::uint32_t))));
   static constexpr Keys kLaneBits = {1, 2, 4, 8, 16, 32, 64, 128};
 
-  // A needless visit costs less than a mispredicted branch.
   template <class Visit>
   void visit_few(std::span<const Word> set, Visit visit) const {
     if (set.size() == 1) {
