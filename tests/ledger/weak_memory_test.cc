@@ -176,7 +176,10 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): ends th
   bool passed = explore(nullptr, schedules) == rl::test_result_success;
   // With no more schedules than the real code had, or its passing would say nothing.
   for (const Weakening& weakened : kWeakenings) {
-    passed &= explore(&weakened, schedules) == rl::test_result_user_assert_failed;
+    // A torn view that is committed may lead out of bounds before its flaw is found.
+    const rl::test_result_e result = explore(&weakened, schedules);
+    passed &= result == rl::test_result_user_assert_failed ||
+              result == rl::test_result_access_to_freed_memory;
   }
   return passed ? 0 : 1;
 }
