@@ -7,6 +7,7 @@ capi_sources = files(
   'manifests.cc',
   'pods.cc',
   'queries.cc',
+  'quick_requests.cc',
   'requests.cc',
   'stored_state.cc',
 )

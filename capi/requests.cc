@@ -1,21 +1,10 @@
 // The calls that take a name: allocate, resize, release and look up.
-#include "capi/handles.h"
-#include "engine/base/hot.h"
-#include "engine/ledger/quick_calls.h"
+#include "capi/requests.h"
 
 using namespace corepin;
 using namespace corepin::capi;
 
 namespace {
-
-void write_grant(const Topology& topology, const Grant& granted, const Outcome& outcome,
-                 corepin_grant& out) {
-  out.pool = static_cast<std::uint32_t>(granted.pool);
-  out.generation = granted.generation;
-  out.version = outcome.version;
-  out.changed = outcome.changed ? 1 : 0;
-  out.count = write_cpus(topology, granted.cpus, out.cpus);
-}
 
 // Checks the arguments that every call for a grant has, makes the call, and fills the grant in.
 template <class Call>
@@ -70,9 +59,11 @@ corepin_status release(corepin_engine* engine, corepin_text name, std::uint32_t 
   return settle(*engine, outcome, flags, why, error);
 }
 
-[[gnu::noinline]] corepin_status allocate_in_full(corepin_engine* engine, corepin_text name,
-                                                  const corepin_request* request,
-                                                  corepin_grant* grant, corepin_error* error) {
+}  // namespace
+
+corepin_status capi::allocate_in_full(corepin_engine* engine, corepin_text name,
+                                      const corepin_request* request, corepin_grant* grant,
+                                      corepin_error* error) {
   Sized<const corepin_request> asked;
   COREPIN_TRY(asked.open(request, "request", error));
   const std::uint32_t flags = asked->flags;
@@ -97,88 +88,12 @@ corepin_status release(corepin_engine* engine, corepin_text name, std::uint32_t 
   return settle(*engine, outcome, flags, why, error);
 }
 
-[[gnu::noinline]] corepin_status release_in_full(corepin_engine* engine, corepin_text name,
-                                                 std::uint64_t generation, std::uint32_t flags,
-                                                 std::uint64_t* version, corepin_error* error) {
+corepin_status capi::release_in_full(corepin_engine* engine, corepin_text name,
+                                     std::uint64_t generation, std::uint32_t flags,
+                                     std::uint64_t* version, corepin_error* error) {
   return release(engine, name, flags, version, error, [&](Refusal* why) {
     return engine->allocator->release(view_of(name), generation, why);
   });
-}
-
-// Whether a call has nothing about it that needs a closer look.
-bool is_usual(const corepin_engine* engine, corepin_text name, std::uint32_t flags) {
-  return !is_inherited(*engine) && name.data != nullptr && (flags & ~COREPIN_NO_WAIT) == 0;
-}
-
-bool is_usual(const corepin_request* request, const corepin_grant* grant,
-              const Topology& topology) {
-  return request != nullptr && size_of(request) == sizeof *request &&
-         (request->nodes | request->node_counts_length | request->exact.word_count |
-          request->within.word_count) == 0 &&
-         grant != nullptr && size_of(grant) == sizeof *grant && grant->cpus.words != nullptr &&
-         grant->cpus.word_count >= topology.cpu_words();
-}
-
-template <unsigned kWords>
-COREPIN_HOT corepin_status allocate_quickly(corepin_engine* engine, corepin_text name,
-                                            const corepin_request* request, corepin_grant* grant,
-                                            corepin_error* error) {
-  if (is_usual(request, grant, engine->policy->topology()) &&
-      is_usual(engine, name, request->flags)) [[likely]] {
-    Grant granted;
-    if (const auto version = engine->allocator->try_allocate<kWords>(view_of(name), request->count,
-                                                                     granted)) [[likely]] {
-      if constexpr (kWords != 0) {
-        granted.cpus.fill(kWords);  // as it is already, but now known to the compiler
-      }
-      write_grant(engine->policy->topology(), granted, {Status::kOk, true, version}, *grant);
-      return wait_if_due(*engine, version, request->flags, error);
-    }
-  }
-  return allocate_in_full(engine, name, request, grant, error);
-}
-
-template <unsigned kWords>
-COREPIN_HOT corepin_status release_quickly(corepin_engine* engine, corepin_text name,
-                                           uint64_t generation, uint32_t flags, uint64_t* version,
-                                           corepin_error* error) {
-  if (is_usual(engine, name, flags)) [[likely]] {
-    if (const auto made = engine->allocator->try_release<kWords>(view_of(name), generation))
-        [[likely]] {
-      if (version != nullptr) {
-        *version = made;
-      }
-      return wait_if_due(*engine, made, flags, error);
-    }
-  }
-  return release_in_full(engine, name, generation, flags, version, error);
-}
-
-template <unsigned kWords>
-constexpr QuickCalls kQuickCalls{allocate_quickly<kWords>, release_quickly<kWords>};
-
-}  // namespace
-
-QuickCalls capi::quick_calls_for(const Allocator& allocator) {
-  switch (allocator.usual_words()) {
-    case 1:
-      return kQuickCalls<1>;
-    case 2:
-      return kQuickCalls<2>;
-    case 4:
-      return kQuickCalls<4>;
-    case 8:
-      return kQuickCalls<8>;
-    default:
-      return kQuickCalls<0>;
-  }
-}
-
-corepin_status corepin_allocate(corepin_engine* engine, corepin_text name,
-                                const corepin_request* request, corepin_grant* grant,
-                                corepin_error* error) {
-  const auto call = engine != nullptr ? engine->quick.allocate : allocate_in_full;
-  return call(engine, name, request, grant, error);
 }
 
 corepin_status corepin_resize(corepin_engine* engine, corepin_text name, corepin_text container,
@@ -205,12 +120,6 @@ corepin_status corepin_find(const corepin_engine* engine, corepin_text name, cor
                                    error != nullptr ? &why : nullptr);
   }));
   return status_after(*engine, outcome, why, error);
-}
-
-corepin_status corepin_release(corepin_engine* engine, corepin_text name, uint64_t generation,
-                               uint32_t flags, uint64_t* version, corepin_error* error) {
-  const auto call = engine != nullptr ? engine->quick.release : release_in_full;
-  return call(engine, name, generation, flags, version, error);
 }
 
 corepin_status corepin_release_container(corepin_engine* engine, corepin_text pod,

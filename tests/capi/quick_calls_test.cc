@@ -63,9 +63,10 @@ void churn(corepin_engine* engine) {
 }
 
 TEST(QuickCalls, AnswerAsTheFullOnesDo) {
-  for (const char* machine : {"package:1 core:16 pu:2", "package:2 numa:1 core:32 pu:2",
-                              "package:3 numa:1 core:8 pu:4", "package:2 numa:1 core:48 pu:2",
-                              "package:2 numa:4 core:24 pu:2", "package:2 numa:5 core:8 pu:1"}) {
+  for (const char* machine :
+       {"package:1 core:16 pu:2", "package:2 numa:1 core:32 pu:2", "package:3 numa:1 core:8 pu:4",
+        "package:2 numa:1 core:48 pu:2", "package:2 numa:1 core:96 pu:2",
+        "package:2 numa:4 core:24 pu:2", "package:2 numa:5 core:8 pu:1"}) {
     for (const char* option : {"placement: kubelet", "placement: best-fit",
                                "full-pcpus-only: 'true'", "min-shared-cpus: '9'"}) {
       SCOPED_TRACE(std::string(machine) + ", " + option);
