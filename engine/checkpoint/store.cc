@@ -10,11 +10,9 @@ namespace corepin {
 namespace {
 
 // A limit bounds what may be added; it is no reason to drop what is stored.
-Limits widened(Limits limits, const Snapshot& snapshot, unsigned cpus) {
+Limits widened(Limits limits, const Snapshot& snapshot, const Topology& topology) {
   const auto pods = static_cast<unsigned>(snapshot.allocations.size());
-  if (pods > (limits.max_pods != 0 ? limits.max_pods : std::max(Limits::kUsualMaxPods, cpus))) {
-    limits.max_pods = pods;
-  }
+  limits.max_pods = std::max(limits.pods_on(topology), pods);
   for (const Allocation& pod : snapshot.allocations) {
     limits.max_containers =
         std::max(limits.max_containers, static_cast<unsigned>(pod.containers.size()));
@@ -51,8 +49,8 @@ class Store::Impl {
     Migration migration = fitted(old, setting, policy);
     const std::uint64_t epoch = old.epoch + 1;
     ++migration.snapshot.version;
-    const unsigned cpus = policy.topology().online().size();
-    allocator.emplace(policy, widened(limits, migration.snapshot, cpus), migration.snapshot, epoch);
+    allocator.emplace(policy, widened(limits, migration.snapshot, policy.topology()),
+                      migration.snapshot, epoch);
     migration.snapshot = {};  // its memory serves the next one
 
     ImageEncoder encoder(setting, epoch, old.imported);

@@ -19,14 +19,13 @@ void check_containers(const Allocation& pod) {
     invalid("it has {} containers", pod.containers.size());
   }
   for (const ContainerState& container : pod.containers) {
-    const bool pinned = container.pool != Pool::kShared && container.pool != Pool::kPlatform;
     if (container.name.size() > kMaxContainerNameLength) {
       invalid("a container's name is longer than {} bytes", kMaxContainerNameLength);
     }
     if (std::ranges::count(pod.containers, container.name, &ContainerState::name) > 1) {
       invalid("container {:?} occurs twice", container.name);
     }
-    if (pinned == container.cpus.empty()) {
+    if (holds_cpus(container.pool) == container.cpus.empty()) {
       invalid("container {:?} has {} CPUs of its own in the {} pool", container.name,
               container.cpus.size(), name_of(container.pool));
     }

@@ -11,10 +11,7 @@ namespace {
 constexpr unsigned kMostCallers = 4096;
 
 Limits checked(Limits limits, const Topology& topology) {
-  if (limits.max_pods == 0) {
-    limits.max_pods =
-        std::max(Limits::kUsualMaxPods, static_cast<unsigned>(topology.cpus().size()));
-  }
+  limits.max_pods = limits.pods_on(topology);
   const auto check = [](std::string_view name, unsigned value, unsigned most) {
     if (value == 0 || value > most) {
       fail(ErrorKind::kLimit, "{} is {}; it must be from 1 to {}", name, value, most);
@@ -85,9 +82,9 @@ void check_fits(const Topology& topology, const Limits& limits, const Allocation
   }
   CpuSet added;
   for (const ContainerState& container : allocation.containers) {
-    const bool has_cpus = container.pool != Pool::kShared && container.pool != Pool::kPlatform;
     bool sound = container.name.size() <= kMaxContainerNameLength &&
-                 has_cpus != container.cpus.empty() && container.asked <= kMaxCount &&
+                 holds_cpus(container.pool) != container.cpus.empty() &&
+                 container.asked <= kMaxCount &&
                  std::min(container.request_milli, container.limit_milli) >= 0 &&
                  std::max(container.request_milli, container.limit_milli) <= kMaxMilliCpu;
     for (const unsigned cpu : container.added) {

@@ -26,6 +26,11 @@ struct Limits {
   // How much of the ledger is paged in at creation: enough for named requests and ordinary pods,
   // all of it, or (for a planner, which minds no page fault) none.
   enum class Prefault { kUsual, kAll, kNone } prefault = Prefault::kUsual;
+
+  unsigned pods_on(const Topology& topology) const {
+    const auto cpus = static_cast<unsigned>(topology.cpus().size());
+    return max_pods != 0 ? max_pods : std::max(kUsualMaxPods, cpus);
+  }
 };
 
 enum class Status : std::uint8_t { kOk, kRefused, kNotFound, kInvalid, kLimit, kBusy };

@@ -10,7 +10,7 @@ namespace corepin {
 struct EntryFields {
   enum Field : unsigned {
     kMark,  // kHeld, or the version that retired it
-    kBorn,  // the version that published it; never falls
+    kBorn,  // the version that published it, or a later one once it is claimed; never falls
     kCounts,
     kRequested,
     kCharge,

@@ -4,11 +4,6 @@
 #include <new>
 
 namespace corepin {
-namespace {
-
-bool holds_cpus(Pool pool) { return pool != Pool::kShared && pool != Pool::kPlatform; }
-
-}  // namespace
 
 Admission::Admission(const Policy& policy, const Application& application, const Holding& before,
                      Seat* seats, SetArena arena)

@@ -21,6 +21,9 @@ enum class Pool : std::uint8_t { kShared, kExclusive, kIsolated, kPlatform, kPod
 enum class Role : std::uint8_t { kApp, kInit, kSidecar };
 enum class Qos : std::uint8_t { kUnknown, kBestEffort, kBurstable, kGuaranteed };
 
+// Whether a container in this pool has CPUs to its name, and does not follow the pool's.
+inline bool holds_cpus(Pool pool) { return pool != Pool::kShared && pool != Pool::kPlatform; }
+
 std::string_view name_of(Pool pool);
 std::string_view name_of(Role role);
 std::string_view name_of(Qos qos);

@@ -14,7 +14,7 @@ struct PlacedContainer {
   CgroupCpu cgroup;
   std::string cpus;
 
-  bool is_held() const { return pool != Pool::kShared && pool != Pool::kPlatform; }
+  bool is_held() const { return holds_cpus(pool); }
 };
 
 struct PlacedPod {
