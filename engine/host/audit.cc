@@ -24,7 +24,7 @@ class Auditor {
     }
     if (is_kubelet()) {
       // Kubelet knows nothing of these, and lets pods onto them too.
-      guarded_ |= read_cpu_list_file(roots.sys / "devices/system/cpu/isolated").value_or(CpuSet());
+      guarded_ |= kernel_isolated_cpus(roots.sys);
     }
     guarded_ &= machine.online();
     for (const Target& target : state.targets) {

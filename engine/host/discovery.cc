@@ -1,24 +1,13 @@
 #include "engine/host/discovery.h"
 
 #include <hwloc.h>
-#include <unistd.h>
 
 #include "engine/base/error.h"
-#include "engine/formats/text_file.h"
 #include "engine/host/hwloc_topology.h"
+#include "engine/host/kernel_file.h"
 
 namespace corepin {
 namespace {
-
-CpuSet kernel_isolated_cpus() {
-  constexpr const char* kPath = "/sys/devices/system/cpu/isolated";
-  // Sandboxes that imitate sysfs leave this file out.
-  if (access(kPath, R_OK) != 0) {
-    return {};
-  }
-  const std::string text = read_text_file(kPath);
-  return within(kPath, [&] { return parse_cpu_list(text); });
-}
 
 CpuSet cpus_in(const Machine& machine, hwloc_const_bitmap_t bitmap) {
   CpuSet cpus;

@@ -1,12 +1,11 @@
 #include "engine/host/kernel_arguments.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cctype>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/formats/text_file.h"
 
 namespace corepin {
 namespace {
@@ -39,7 +38,7 @@ unsigned number_in(std::string_view text, unsigned last_cpu) {
 // One item of a list: "3", "2-N", "all", or "8-15:2/4" for the first two of every four.
 void insert_item(CpuSet& cpus, std::string_view item, unsigned last_cpu) {
   const auto parts = split(item, ':');
-  const bool all = strcasecmp(std::string(parts[0]).c_str(), "all") == 0;
+  const bool all = equal_ignoring_case(parts[0], "all");
   const auto ends = split(all ? "0-N" : parts[0], '-');
   const auto pattern = split(parts.size() > 1 ? parts[1] : "1/1", '/');
   if (parts.size() > ends.size() || ends.size() > 2 || pattern.size() != 2) {

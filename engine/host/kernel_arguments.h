@@ -1,5 +1,4 @@
-// The kernel's boot arguments that concern CPUs: those a policy wants, and those a command line
-// has.
+// The kernel's boot arguments about CPUs: those a policy wants, and those a command line has.
 #pragma once
 
 #include <string>

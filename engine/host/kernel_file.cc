@@ -64,6 +64,10 @@ std::string_view value_after(std::string_view text, std::string_view key) {
   return {};
 }
 
+CpuSet kernel_isolated_cpus(const Path& sys) {
+  return read_cpu_list_file(sys / "devices/system/cpu/isolated").value_or(CpuSet());
+}
+
 bool is_populated(const Path& cgroup) {
   return value_after(read_kernel_file(cgroup / "cgroup.events").value_or(""), "populated") == "1";
 }

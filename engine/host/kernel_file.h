@@ -25,6 +25,9 @@ std::error_code write_kernel_file(const Path& file, std::string_view value);
 // What follows `key` on the line that starts with it, trimmed; empty if there is no such line.
 std::string_view value_after(std::string_view text, std::string_view key);
 
+// Those of isolcpus=. None in a sandbox whose imitation of sysfs leaves the list out.
+CpuSet kernel_isolated_cpus(const Path& sys = "/sys");
+
 // Whether a cgroup, or one below it, has a task.
 bool is_populated(const Path& cgroup);
 

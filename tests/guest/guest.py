@@ -31,7 +31,8 @@ MODULE_FOLDERS = ["crypto", "drivers/block", "drivers/virtio", "fs", "lib", "net
 BOOT_SECONDS = 600
 MACHINE = """
     -accel tcg,thread=single -machine q35 -cpu Nehalem -smp 16,sockets=2,cores=4,threads=2
-    -nic none -nodefaults -display none -no-reboot
+    -nic none -nodefaults -display none -no-reboot -m 1024
+    -object memory-backend-ram,size=512M,id=m0 -object memory-backend-ram,size=512M,id=m1
     -numa node,nodeid=0,cpus=0-7,memdev=m0 -numa node,nodeid=1,cpus=8-15,memdev=m1
 """
 KERNEL_ARGUMENTS = "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check isolcpus=6,7,14,15"
@@ -68,9 +69,9 @@ def _unpack_kernel(package, folder):
     return kept
 
 
-def fetch_kernel(package=None):
+def fetch_kernel():
     """Returns a folder in the user's cache with the kernel, which is unpacked but not installed."""
-    package = package or os.environ.get("COREPIN_GUEST_KERNEL", "linux-image-amd64")
+    package = os.environ.get("COREPIN_GUEST_KERNEL", "linux-image-amd64")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "corepin-guest"
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
@@ -109,21 +110,20 @@ def _pack_initramfs(archive, kernel, programs):
 
 
 class Guest:
-    def __init__(self, folder, programs=(), memory_mb=1024, disk="64M", qemu=(), kernel=None):
-        """Boots. `qemu` adds to QEMU's arguments; `kernel` names a Debian package."""
+    def __init__(self, folder, programs=(), qemu=()):
+        """Boots. `qemu` adds to QEMU's arguments."""
         self.folder = Path(folder).resolve()
         self.share = self.folder / "share"
         self.share.mkdir(parents=True, exist_ok=True)
-        images = fetch_kernel(kernel)
+        images = fetch_kernel()
         _pack_initramfs(self.folder / "init.cpio", images, programs)
         if not (self.folder / "data.img").exists():
-            _tool("mke2fs", "-q", "-t", "ext4", self.folder / "data.img", disk)
+            _tool("mke2fs", "-q", "-t", "ext4", self.folder / "data.img", "64M")
 
         self._control, theirs = socket.socketpair()
         self._received = b""
-        node = f"memory-backend-ram,size={memory_mb // 2}M"
         arguments = f"""
-            {MACHINE} -m {memory_mb} -object {node},id=m0 -object {node},id=m1
+            {MACHINE}
             -initrd init.cpio -drive file=data.img,if=none,id=data,format=raw
             -device virtio-blk-pci,drive=data,bus=pcie.0
             -fsdev local,id=share,path=share,security_model=none
