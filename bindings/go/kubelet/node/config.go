@@ -46,7 +46,8 @@ func (c *Config) topologyText() string {
 	var text strings.Builder
 	text.WriteString("# CPU,Core,Socket,Node,L3\n")
 	for _, cpu := range c.CPUs {
-		fmt.Fprintf(&text, "%d,%d,%d,%d,%d\n", cpu.ID, cpu.Core, cpu.Socket, cpu.NUMANode, cpu.L3)
+		// Where firmware names no sockets, the kernel says -1, and kubelet takes that for the L3 too.
+		fmt.Fprintf(&text, "%d,%d,%d,%d,%d\n", cpu.ID, cpu.Core, max(cpu.Socket, 0), cpu.NUMANode, max(cpu.L3, 0))
 	}
 	return text.String()
 }

@@ -36,6 +36,21 @@ func TestTheKernelsIsolatedListIsRead(t *testing.T) {
 	}
 }
 
+func TestAMachineWhoseFirmwareNamesNoSocketsOpens(t *testing.T) {
+	config := node.Config{ReservedCount: 1}
+	for cpu := range 4 {
+		config.CPUs = append(config.CPUs, node.CPU{ID: cpu, Core: cpu, Socket: -1, L3: -1})
+	}
+	opened, err := node.OpenInMemory(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	if got, err := opened.Engine().CPUs(corepin.SetAllocatable, corepin.AllNodes); err != nil || got.String() != "1-3" {
+		t.Errorf("allocatable: %q, %v", got, err)
+	}
+}
+
 func TestImportsStayInTheirLayers(t *testing.T) {
 	for folder, banned := range map[string]string{".": "k8s.io/kubernetes/", "..": "k8s.io/kubernetes/pkg/kubelet/cm/cpumanager\n"} {
 		imports, err := exec.Command("go", "list", "-deps", folder).Output()
