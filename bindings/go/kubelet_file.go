@@ -3,12 +3,6 @@ package corepin
 /*
 #include "bridge.h"
 
-static failure verify_state(const char* state_dir, corepin_report** report) {
-  return TRY(corepin_state_verify, state_dir, report);
-}
-static failure read_state(const char* state_dir, corepin_snapshot** snapshot) {
-  return TRY(corepin_state_snapshot, state_dir, snapshot);
-}
 static failure import_kubelet(const corepin_options* options, const corepin_import* source,
                               corepin_report** report) {
   return TRY(corepin_import_kubelet, options, source, report);
@@ -19,34 +13,6 @@ static failure export_kubelet(uintptr_t engine, const char* path, uint32_t flags
 }
 */
 import "C"
-
-// VerifyState reads a state directory, even beside a running engine, and names each copy that is
-// "damaged" or "missing". It fails with [ErrNotFound] if there is no state, and with [ErrDamaged]
-// if no copy can be read.
-func VerifyState(stateDir string) ([]Finding, error) {
-	if err := checkPaths(stateDir); err != nil {
-		return nil, err
-	}
-	var memory arena
-	defer memory.free()
-	var report *C.corepin_report
-	err := errorOf(C.verify_state(memory.path(stateDir), &report))
-	return takeReport(report), err
-}
-
-// ReadState is [VerifyState], giving what is stored.
-func ReadState(stateDir string) (Snapshot, error) {
-	if err := checkPaths(stateDir); err != nil {
-		return Snapshot{}, err
-	}
-	var memory arena
-	defer memory.free()
-	var raw *C.corepin_snapshot
-	if err := errorOf(C.read_state(memory.path(stateDir), &raw)); err != nil {
-		return Snapshot{}, err
-	}
-	return takeSnapshot(raw), nil
-}
 
 // ContainerID says whose a runtime's id is. Version 1 of kubelet's file has only those ids.
 type ContainerID struct {

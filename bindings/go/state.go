@@ -12,6 +12,12 @@ static failure open_report(uintptr_t engine, corepin_report** report) {
 static failure preview_open(const corepin_options* options, corepin_report** report) {
   return TRY(corepin_preview_open, options, report);
 }
+static failure verify_state(const char* state_dir, corepin_report** report) {
+  return TRY(corepin_state_verify, state_dir, report);
+}
+static failure read_state(const char* state_dir, corepin_snapshot** snapshot) {
+  return TRY(corepin_state_snapshot, state_dir, snapshot);
+}
 */
 import "C"
 
@@ -68,4 +74,32 @@ func PreviewOpen(options Options) ([]Finding, error) {
 	var report *C.corepin_report
 	err := options.with(func(raw *C.corepin_options) C.failure { return C.preview_open(raw, &report) })
 	return takeReport(report), err
+}
+
+// VerifyState reads a state directory, even beside a running engine, and names each copy that is
+// "damaged" or "missing". It fails with [ErrNotFound] if there is no state, and with [ErrDamaged]
+// if no copy can be read.
+func VerifyState(stateDir string) ([]Finding, error) {
+	if err := checkPaths(stateDir); err != nil {
+		return nil, err
+	}
+	var memory arena
+	defer memory.free()
+	var report *C.corepin_report
+	err := errorOf(C.verify_state(memory.path(stateDir), &report))
+	return takeReport(report), err
+}
+
+// ReadState is [VerifyState], giving what is stored.
+func ReadState(stateDir string) (Snapshot, error) {
+	if err := checkPaths(stateDir); err != nil {
+		return Snapshot{}, err
+	}
+	var memory arena
+	defer memory.free()
+	var raw *C.corepin_snapshot
+	if err := errorOf(C.read_state(memory.path(stateDir), &raw)); err != nil {
+		return Snapshot{}, err
+	}
+	return takeSnapshot(raw), nil
 }
