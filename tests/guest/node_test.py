@@ -193,7 +193,7 @@ class Run(NodeTest):
 class Enforce(NodeTest):
     TREE = f"enforce --tree {CG}/tree"
 
-    def test_r23_the_shared_cgroup_has_left_when_the_call_returns(self):
+    def test_the_shared_cgroup_has_left_when_the_call_returns(self):
         self.make_tree("old", "new")
         self.admit(pod("old", app={}), f"{CG}/tree/old")
         self.admit(pod("du", l1=guaranteed(2)), f"{CG}/tree/old default/du l1 {CG}/tree/new")
@@ -251,7 +251,7 @@ class Enforce(NodeTest):
         self.assertEqual(self.sh(f"cat {CG}/tree/deep/cpuset.cpus.partition"), "member")
         self.assertEqual(self.effective("tree/deep"), seen[0][0])
 
-    def test_r27_interrupts_follow_the_whole_state_and_come_back(self):
+    def test_interrupts_follow_the_whole_state_and_come_back(self):
         dump = "cat /proc/irq/default_smp_affinity /proc/irq/*/smp_affinity_list"
         before = self.sh(dump)
         self.sh("hold a --config /etc/config.yaml --cpu-list 4-5; hold b --cpu-list 8")

@@ -44,7 +44,7 @@ class Enforce : public FakeNode {
   const Path undo_file = root / "undo";
 };
 
-TEST_F(Enforce, R23SharedCgroupsShrinkFirstAndChangesByHandAreRepaired) {
+TEST_F(Enforce, SharedCgroupsShrinkFirstAndChangesByHandAreRepaired) {
   take(allocator, "du", "1,5");
   const Enforcement both{{{cgroup("a"), "du"}, {cgroup("z")}}};
   EXPECT_THAT(apply(both), ElementsAre("cpuset z 0,2-4,6-7", "cpuset a 1,5"));
@@ -53,7 +53,7 @@ TEST_F(Enforce, R23SharedCgroupsShrinkFirstAndChangesByHandAreRepaired) {
   EXPECT_THAT(apply(both), ElementsAre("cpuset z 0,2-4,6-7"));
 }
 
-TEST_F(Enforce, R10ReleasedCpusGoToTheNextPodAndToTheSharedPoolAtOnce) {
+TEST_F(Enforce, ReleasedCpusGoToTheNextPodAndToTheSharedPoolAtOnce) {
   const Enforcement shared{{{cgroup("shared")}}};
   admit(allocator, "first", {{"c", 6000}});
   apply(shared);
@@ -158,7 +158,7 @@ TEST_F(Enforce, TheUndoLogForgetsVanishedCgroupsAndSparesOtherFiles) {
   EXPECT_EQ(get(undo_file), "someone's notes");
 }
 
-TEST_F(Enforce, R27TheInterruptMaskLosesNoUpdate) {
+TEST_F(Enforce, TheInterruptMaskLosesNoUpdate) {
   const Policy wide(make_machine({.cores = 14, .threads = 1}), static_config("0"));
   Allocator ledger(wide);
   put(irqs / "default_smp_affinity", "3fff");
