@@ -23,13 +23,19 @@ CpuSet cpus_in(const Machine& machine, hwloc_const_bitmap_t bitmap) {
 
 Machine discover_machine() {
   HwlocTopology topology;
-  // Where a site's HWLOC_XMLFILE stands in for discovery, hwloc would report every CPU as allowed.
+  // Where a site's HWLOC_XMLFILE stands in for discovery, the cpuset must still be this process's.
   hwloc_topology_set_flags(topology.get(), hwloc_topology_get_flags(topology.get()) |
                                                HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                                HWLOC_TOPOLOGY_FLAG_THISSYSTEM_ALLOWED_RESOURCES);
   std::optional<Machine> machine = topology.load();
   if (!machine) {
     fail(ErrorKind::kUnsupported, "hwloc cannot read this machine's topology; is /sys mounted?");
+  }
+  // hwloc would then call every CPU allowed, whether or not it exists.
+  if (hwloc_topology_is_thissystem(topology.get()) == 0) {
+    fail(ErrorKind::kUnsupported,
+         "HWLOC_XMLFILE, HWLOC_SYNTHETIC or HWLOC_FSROOT hides this machine; unset it, or set "
+         "HWLOC_THISSYSTEM=1 if it describes this one");
   }
   const CpuSet in_cgroup = cpus_in(*machine, hwloc_topology_get_allowed_cpuset(topology.get()));
   machine->kernel_isolated = kernel_isolated_cpus() &

@@ -97,5 +97,19 @@ TEST(DiscoveryTest, SeesTheWholeMachineFromAPinnedThreadAndLeavesItPinned) {
   }).join();
 }
 
+TEST(DiscoveryTest, TakesNoMachineFromTheEnvironmentUnlessToldThatItIsThisOne) {
+  const unsigned count = discover_machine().cpus.back().id + 2;
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread
+  setenv("HWLOC_SYNTHETIC", fmt::format("pu:{}", count).c_str(), 1);
+  EXPECT_THAT(error_of(discover_machine), HasSubstr("HWLOC_SYNTHETIC"));
+  setenv("HWLOC_THISSYSTEM", "1", 1);
+  const Machine given = discover_machine();
+  unsetenv("HWLOC_THISSYSTEM");
+  unsetenv("HWLOC_SYNTHETIC");
+  // NOLINTEND(concurrency-mt-unsafe)
+  EXPECT_EQ(given.cpus.size(), count);
+  EXPECT_FALSE(given.allowed->contains(count - 1));
+}
+
 }  // namespace
 }  // namespace corepin
