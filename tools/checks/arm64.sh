@@ -1,12 +1,17 @@
 # shellcheck shell=bash
 # Meson's tests, cross-compiled for arm64 and run under qemu-user, less the suite "native".
-if ! is_requested; then
-  skip tests 'runs only as tools/check arm64'
+if ! is_full && ! is_requested; then
+  skip tests 'needs --full'
+  return
+elif [[ $(uname -m) != x86_64 ]]; then
+  skip tests 'cross-compiles from x86-64'
   return
 fi
 need_packages ccache g++ g++-aarch64-linux-gnu meson ninja-build pkg-config qemu-user
 sysroot=$TOOLCHAINS/arm64
-unpack_packages "$sysroot" bookworm arm64 "${BUILD_LIBRARIES[@]}" libgmock-dev libgtest-dev
+step libraries unpack_packages "$sysroot" bookworm arm64 "${BUILD_LIBRARIES[@]}" libgmock-dev \
+  libgtest-dev
+stop_if_failed
 # An absolute link would lead out of the folder, to this machine's own libraries.
 find "$sysroot" -lname '/*' | while read -r link; do
   ln -sfnr "$sysroot$(readlink "$link")" "$link"
@@ -39,5 +44,7 @@ cross_compile() {
 }
 step build cross_compile
 stop_if_failed
+# Otherwise qemu-user can hang in a child that a program with threads has forked.
+export G_SLICE=always-malloc
 step tests meson test -C "$BUILD-arm64" --no-rebuild --print-errorlogs --timeout-multiplier 20 \
   --no-suite native --no-suite slow
