@@ -45,7 +45,7 @@ corepin_status read_container(const corepin_pod& pod, std::size_t index, Contain
 
 // Calls `work` with the pod as the engine takes it.
 template <class Work>
-corepin_status with_pod(const corepin_pod* given, corepin_error* error, Work work) {
+corepin_status with_pod(const corepin_pod* given, corepin_error* error, const Work& work) {
   Sized<const corepin_pod> pod;
   COREPIN_TRY(pod.open(given, "pod", error));
   COREPIN_TRY(check_text(pod->name, "pod.name", error));

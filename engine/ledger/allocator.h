@@ -148,7 +148,7 @@ class Allocator {
   void keep_if(std::string_view name, FunctionRef<bool()> trial);
 
  private:
-  Outcome apply(const PodSpec& pod, const std::optional<unsigned>& only, PodReceiver receive,
+  Outcome apply(const PodSpec& pod, const std::optional<unsigned>& only, const PodReceiver& receive,
                 CallOptions options, Refusal* why);
   void restore(const Allocation& allocation, std::uint64_t generation);
 

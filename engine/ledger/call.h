@@ -68,7 +68,7 @@ inline void read_usage_of(const Transaction& transaction, Usage& usage) {
 // Calls `work` with what the name holds at the version just read: a Holding with no seats if
 // nothing. `work` may change it freely, since it is a copy.
 template <class Work>
-Attempt with_holding(Transaction& transaction, unsigned width, Work work) {
+Attempt with_holding(Transaction& transaction, unsigned width, const Work& work) {
   if (!transaction.found()) {
     Holding nothing;
     return work(nothing);
@@ -91,7 +91,7 @@ Attempt with_holding(Transaction& transaction, unsigned width, Work work) {
 
 // Reads the name and calls work(transaction, usage, holding), until an attempt stands.
 template <class Work>
-Outcome transact(Ledger& ledger, std::string_view name, Refusal* why, Work work) {
+Outcome transact(Ledger& ledger, std::string_view name, Refusal* why, const Work& work) {
   if (!is_valid_name(name)) {
     return outcome_of(check_name(name, why));
   }

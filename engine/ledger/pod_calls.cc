@@ -8,7 +8,7 @@ namespace {
 
 // Hands over the selected seats of `holding`; `free` may still include its CPUs.
 void deliver(const Policy& policy, const Holding& holding, const SlotSet& free,
-             PodReceiver receive) {
+             const PodReceiver& receive) {
   const Options& options = policy.options();
   const SlotSet left = free - holding.held(free.width());
   const auto for_each_container = [&](FunctionRef<void(const ContainerPlacement&)> visit) {
@@ -37,7 +37,7 @@ void deliver(const Policy& policy, const Holding& holding, const SlotSet& free,
 // Calls `work` with an Admission that has the room it needs.
 template <class Work>
 auto with_admission(const Policy& policy, const Application& application, const Holding& before,
-                    Work work) {
+                    const Work& work) {
   const std::size_t containers = application.pod.containers.size();
   const std::size_t seat_words = (containers + before.seats.size()) * sizeof(Seat) / sizeof(Word);
   const std::size_t set_words = (containers + 1) * policy.topology().width();
@@ -51,7 +51,7 @@ auto with_admission(const Policy& policy, const Application& application, const 
 }  // namespace
 
 Outcome Allocator::apply(const PodSpec& pod, const std::optional<unsigned>& only,
-                         PodReceiver receive, CallOptions options, Refusal* why) {
+                         const PodReceiver& receive, CallOptions options, Refusal* why) {
   if (const Flaw flaw = check_pod(policy_.topology(), pod, only, limits_.max_containers, why);
       flaw != Flaw::kNone) {
     return outcome_of(flaw);
