@@ -31,10 +31,16 @@ typedef struct granted {
     failed;                                                                     \
   })
 
-static failure allocate_count(uintptr_t engine, _GoString_ name, uint32_t count, granted* out,
-                              uint64_t* words, size_t word_count) {
+// Gives up a seat of the gate. Release, so that the engine is not freed under the call before it.
+static failure stand(uint64_t* seat, failure failed) {
+  __atomic_store_n(seat, 0, __ATOMIC_RELEASE);
+  return failed;
+}
+
+static failure allocate_count(uintptr_t engine, uint64_t* seat, _GoString_ name, uint32_t count,
+                              granted* out, uint64_t* words, size_t word_count) {
   const corepin_request request = {.size = sizeof request, .count = count};
-  return TRY_GRANT(corepin_allocate, ENGINE(engine), text_of(name), &request);
+  return stand(seat, TRY_GRANT(corepin_allocate, ENGINE(engine), text_of(name), &request));
 }
 static failure allocate_request(uintptr_t engine, _GoString_ name, uint32_t flags, uint32_t count,
                                 uint64_t nodes, const uint32_t* node_counts, uint32_t node_count,
@@ -59,8 +65,8 @@ static failure find(uintptr_t engine, _GoString_ name, _GoString_ container, gra
                     uint64_t* words, size_t word_count) {
   return TRY_GRANT(corepin_find, ENGINE(engine), text_of(name), text_of(container));
 }
-static failure release_name(uintptr_t engine, _GoString_ name) {
-  return TRY(corepin_release, ENGINE(engine), text_of(name), 0, 0, NULL);
+static failure release_name(uintptr_t engine, uint64_t* seat, _GoString_ name) {
+  return stand(seat, TRY(corepin_release, ENGINE(engine), text_of(name), 0, 0, NULL));
 }
 static failure release(uintptr_t engine, _GoString_ name, uint64_t generation, uint32_t flags,
                        uint64_t* version) {
@@ -91,18 +97,17 @@ func (g *Grant) describe(raw *C.granted) {
 // Allocate grants `count` exclusive CPUs under a name. Asking again gives the same CPUs; asking
 // for something else under a name in use is refused.
 func (e *Engine) Allocate(name string, count int) (grant Grant, err error) {
-	if !fits(count) || e.cpuWords > lowWords {
+	// Allocate and Release are written out: at this size, closures and copies would show.
+	var seat *C.uint64_t
+	if fits(count) && e.cpuWords <= lowWords {
+		seat = (*C.uint64_t)(e.gate.sit())
+	}
+	if seat == nil {
 		return e.AllocateWith(name, Request{Count: count})
 	}
-	// Allocate and Release are written out: at this size, closures and copies would show.
-	lane := e.gate.enter()
-	if lane == nil {
-		return grant, ErrClosed
-	}
 	var raw C.granted
-	failure := C.allocate_count(e.handle, name, C.uint32_t(count), &raw,
+	failure := C.allocate_count(e.handle, seat, name, C.uint32_t(count), &raw,
 		(*C.uint64_t)(&grant.CPUs.low[0]), C.size_t(e.cpuWords))
-	lane.leave()
 	grant.describe(&raw)
 	err = errorOf(failure)
 	return
@@ -110,13 +115,12 @@ func (e *Engine) Allocate(name string, count int) (grant Grant, err error) {
 
 // Release gives back all that a named request or pod holds, or returns [ErrNotFound].
 func (e *Engine) Release(name string) error {
-	lane := e.gate.enter()
-	if lane == nil {
-		return ErrClosed
+	seat := (*C.uint64_t)(e.gate.sit())
+	if seat == nil {
+		_, err := e.ReleaseWith(name, 0, 0)
+		return err
 	}
-	failure := C.release_name(e.handle, name)
-	lane.leave()
-	return errorOf(failure)
+	return errorOf(C.release_name(e.handle, seat, name))
 }
 
 // Request says which CPUs are wanted. At most one of Nodes, Exact and NodeCounts may be set.
