@@ -5,14 +5,15 @@
 
 #include "engine/base/text.h"
 #include "engine/formats/quantity.h"
+#include "engine/policy/options.h"
 
 namespace corepin {
 namespace {
 
-using Options = std::map<std::string, std::string>;
+using Pairs = std::map<std::string, std::string>;
 
-Options parse_pairs(std::string_view text) {
-  Options pairs;
+Pairs parse_pairs(std::string_view text) {
+  Pairs pairs;
   for (const std::string_view pair : split(text, ',')) {
     const auto equals = pair.find('=');
     if (equals != std::string_view::npos) {
@@ -24,17 +25,8 @@ Options parse_pairs(std::string_view text) {
   return pairs;
 }
 
-bool parse_boolean(std::string_view text) {
-  constexpr std::array kTrue = {"1", "t", "T", "true", "True", "TRUE"};
-  constexpr std::array kFalse = {"0", "f", "F", "false", "False", "FALSE"};
-  if (std::ranges::count(kTrue, text) + std::ranges::count(kFalse, text) == 0) {
-    invalid("must be true or false, not '{:.40}'", text);
-  }
-  return std::ranges::count(kTrue, text) != 0;
-}
-
 std::int64_t cpu_among(std::string_view pairs) {
-  const Options reserved = parse_pairs(pairs);
+  const Pairs reserved = parse_pairs(pairs);
   return reserved.contains("cpu") ? parse_millicores(reserved.at("cpu")) : 0;
 }
 
@@ -51,7 +43,7 @@ void set_text(KubeletSettings& settings, std::string_view text) {
   settings.config.*kMember = trim(text);
 }
 
-template <Options Config::* kMember>
+template <Pairs Config::* kMember>
 constexpr Setting options_setting(std::string_view field, std::string_view flag) {
   return {
       field, flag,
@@ -115,8 +107,8 @@ std::string_view unquoted(std::string_view text) {
 
 }  // namespace
 
-Options read_options(Value options) {
-  Options read;
+Pairs read_options(Value options) {
+  Pairs read;
   for (const Value option : options.entries()) {
     if (!read.emplace(option.key(), option.text()).second) {
       option.reject("is given twice");

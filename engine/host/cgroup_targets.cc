@@ -15,8 +15,6 @@ const CpuSet& runs_on(Pool pool, const CpuSet& own, const Snapshot& snapshot,
   return pool == Pool::kPlatform ? platform : own;
 }
 
-bool is_pinned(Pool pool) { return pool != Pool::kShared && pool != Pool::kPlatform; }
-
 auto first_not_before(const Snapshot& snapshot, std::string_view name) {
   return std::ranges::lower_bound(snapshot.allocations, name, {}, [](const Allocation& allocation) {
     return std::string_view(allocation.name);
@@ -62,7 +60,7 @@ Wanted wanted_for(const Target& target, const Snapshot& snapshot, const CpuSet& 
     Wanted whole{.cpus = allocation.pod_cpus, .pinned = true, .allocation = &allocation};
     for (const ContainerState& container : allocation.containers) {
       whole.cpus |= runs_on(container.pool, container.cpus, snapshot, platform);
-      whole.pinned = whole.pinned && is_pinned(container.pool);
+      whole.pinned = whole.pinned && holds_cpus(container.pool);
     }
     return whole;
   };
@@ -85,7 +83,7 @@ Wanted wanted_for(const Target& target, const Snapshot& snapshot, const CpuSet& 
       std::ranges::find(allocation->containers, target.container, &ContainerState::name);
   if (container != allocation->containers.end()) {
     return {.cpus = runs_on(container->pool, container->cpus, snapshot, platform),
-            .pinned = is_pinned(container->pool),
+            .pinned = holds_cpus(container->pool),
             .alone = container->pool == Pool::kExclusive || container->pool == Pool::kIsolated,
             .allocation = allocation,
             .container = &*container};

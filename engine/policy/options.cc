@@ -20,16 +20,6 @@ struct Option {
   void (*set)(Options&, std::string_view value);
 };
 
-// Go's spellings, and no others: kubelet refuses to start on `yes` or `on`.
-bool to_bool(std::string_view value) {
-  constexpr std::array<std::string_view, 6> kTrue = {"1", "t", "T", "true", "True", "TRUE"};
-  constexpr std::array<std::string_view, 6> kFalse = {"0", "f", "F", "false", "False", "FALSE"};
-  if (std::ranges::count(kTrue, value) + std::ranges::count(kFalse, value) == 0) {
-    invalid("'{}' is not true or false", value);
-  }
-  return std::ranges::count(kTrue, value) != 0;
-}
-
 unsigned to_count(std::string_view value, unsigned least) {
   const auto count = parse_integer<unsigned>(value);
   if (!count || *count < least) {
@@ -66,7 +56,7 @@ void set_placement(Options& options, std::string_view value) {
 
 template <bool Strategy::* kFlag>
 void set_strategy(Options& options, std::string_view value) {
-  options.strategy.*kFlag = to_bool(value);
+  options.strategy.*kFlag = parse_boolean(value);
 }
 
 constexpr Option kCpuOptions[] = {
@@ -76,7 +66,9 @@ constexpr Option kCpuOptions[] = {
     {"distribute-cpus-across-cores", Stage::kAlpha, set_strategy<&Strategy::across_cores>},
     {"prefer-align-cpus-by-uncorecache", Stage::kStable, set_strategy<&Strategy::align_l3>},
     {"strict-cpu-reservation", Stage::kStable,
-     [](Options& options, std::string_view value) { options.strict_reservation = to_bool(value); }},
+     [](Options& options, std::string_view value) {
+       options.strict_reservation = parse_boolean(value);
+     }},
     {"min-shared-cpus", Stage::kStable,
      [](Options& options, std::string_view value) {
        options.min_shared_cpus = to_count(value, 0);
@@ -89,7 +81,7 @@ constexpr Option kCpuOptions[] = {
 constexpr Option kTopologyOptions[] = {
     {"prefer-closest-numa-nodes", Stage::kStable,
      [](Options& options, std::string_view value) {
-       options.prefer_closest_nodes = to_bool(value);
+       options.prefer_closest_nodes = parse_boolean(value);
      }},
     {"max-allowable-numa-nodes", Stage::kStable,
      [](Options& options, std::string_view value) {
@@ -192,6 +184,15 @@ void read_quota(const Config& config, Options& options) {
 }
 
 }  // namespace
+
+bool parse_boolean(std::string_view value) {
+  constexpr std::array<std::string_view, 6> kTrue = {"1", "t", "T", "true", "True", "TRUE"};
+  constexpr std::array<std::string_view, 6> kFalse = {"0", "f", "F", "false", "False", "FALSE"};
+  if (std::ranges::count(kTrue, value) + std::ranges::count(kFalse, value) == 0) {
+    invalid("'{:.40}' is not true or false", value);
+  }
+  return std::ranges::count(kTrue, value) != 0;
+}
 
 std::string_view name_of(TopologyPolicy policy) {
   return kTopologyPolicies.at(static_cast<std::size_t>(policy));

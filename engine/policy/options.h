@@ -40,6 +40,9 @@ inline bool has_only_placement(const Options& options) {
   return options.is_static && options.topology_policy == TopologyPolicy::kNone;
 }
 
+// Go's spellings, and no others: kubelet refuses to start on `yes` or `on`. Throws Error.
+bool parse_boolean(std::string_view value);
+
 // Throws Error, naming the field and the option.
 Options parse_options(const Config& config);
 

@@ -51,7 +51,7 @@ class DamageTest : public ::testing::Test {
   const Policy policy = whole.setting.policy();
 };
 
-TEST_F(DamageTest, R2TheFirstReleasesStateOpens) {
+TEST_F(DamageTest, TheFirstReleasesStateOpens) {
   place(image, image);
   Store store(policy, {}, {.directory = directory});
   const Snapshot snapshot = store.allocator().snapshot();
@@ -125,7 +125,7 @@ TEST_F(DamageTest, ACpuInTwoHandsIsDamage) {
               throws(ErrorKind::kDamaged, R"("a" and "b" both hold CPUs 2)"));
 }
 
-TEST_F(DamageTest, R2DamageIsKeptAsideReportedAndMended) {
+TEST_F(DamageTest, DamageIsKeptAsideReportedAndMended) {
   place(image.substr(0, 100), image);
   EXPECT_EQ(summary(Store::preview(policy, directory)), "damaged:state.a");
   {

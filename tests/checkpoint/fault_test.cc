@@ -213,7 +213,7 @@ class FaultTest : public OnBothBackends {
 };
 COREPIN_ON_BOTH_BACKENDS(FaultTest);
 
-TEST_P(FaultTest, R1APowerCutAtAnyPointLeavesAnAcknowledgedStateOrALaterOne) {
+TEST_P(FaultTest, APowerCutAtAnyPointLeavesAnAcknowledgedStateOrALaterOne) {
   EXPECT_GE(live_through(Fault::kNone, -1), 16);
 }
 

@@ -89,7 +89,7 @@ void settle(const Snapshot& snapshot, Journal& journal) {
 using KillTest = OnBothBackends;
 COREPIN_ON_BOTH_BACKENDS(KillTest);
 
-TEST_P(KillTest, R1NothingAcknowledgedIsLostAndNoCpuIsGivenTwice) {
+TEST_P(KillTest, NothingAcknowledgedIsLostAndNoCpuIsGivenTwice) {
   // Changing an option makes an opening keep the old state aside, so kills land in that too.
   const Machine machine = make_machine({.sockets = 2, .nodes = 2, .cores = 32});
   const std::array policies{Policy(machine, static_config("0")),

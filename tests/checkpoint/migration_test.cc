@@ -163,7 +163,7 @@ class Reopening : public ::testing::Test {
   Scratch scratch;
 };
 
-TEST_F(Reopening, R3UnderAnotherPolicy) {
+TEST_F(Reopening, UnderAnotherPolicy) {
   hold(t8(), {}, {});
   EXPECT_EQ(reopen(t8(), static_config("0")), " |  | 0-7");
   hold(t8(), static_config("0"), {{"a", "1,5"}});
@@ -171,14 +171,14 @@ TEST_F(Reopening, R3UnderAnotherPolicy) {
   EXPECT_EQ(reopen(t8(), {}), "a=shared | unpinned:a | 0-7");
 }
 
-TEST_F(Reopening, R4WithCpusAddedOrOffline) {
+TEST_F(Reopening, WithCpusAddedOrOffline) {
   hold(without(t8(), "4-7"), static_config("0"), {{"a", "2-3"}});
   EXPECT_EQ(reopen(t8(), static_config("0")), "a=2-3 |  | 0-1,4-7");
   EXPECT_EQ(reopen(without(t8(), "7"), static_config("0")), "a=2-3 |  | 0-1,4-6");
   EXPECT_EQ(reopen(without(t8(), "3,7"), static_config("0")), "a=2,6 | moved:a | 0-1,4-5");
 }
 
-TEST_F(Reopening, R5WithAHeldCpuReserved) {
+TEST_F(Reopening, WithAHeldCpuReserved) {
   const Machine machine = make_machine({.cores = 6});
   hold(machine, static_config("0-1"), {{"a", "2-3,8-9"}, {"b", "5,11"}});
   EXPECT_EQ(reopen(machine, static_config("0-3")), "a=4,8-10 b=5,11 | moved:a | 0-3,6-7");
