@@ -72,21 +72,34 @@ constexpr auto kLargest<Qos> = static_cast<std::uint64_t>(Qos::kGuaranteed);
 
 class Output {
  public:
-  explicit Output(std::string& bytes) : bytes_(bytes) {}
+  explicit Output(std::string& bytes) : bytes_(bytes), size_(bytes.size()) {}
   void operator()(const auto&... values) { (put(values), ...); }
   std::size_t items() const { return items_; }
+  // Cuts the spare room off the bytes.
+  void finish() { bytes_.resize(size_); }
 
  private:
+  char* room_for(std::size_t more) {
+    if (size_ + more > bytes_.size()) [[unlikely]] {
+      bytes_.resize(std::max(bytes_.capacity(), 2 * (size_ + more)));
+    }
+    return &bytes_[size_];
+  }
+
   void put(const Number auto& value) {
+    constexpr std::size_t kLongest = 10;
+    char* const room = room_for(kLongest);
+    std::size_t length = 0;
     auto rest = static_cast<std::uint64_t>(value);
     for (; rest >= 0x80; rest >>= 7U) {
-      bytes_.push_back(static_cast<char>(rest | 0x80U));
+      room[length++] = static_cast<char>(rest | 0x80U);
     }
-    bytes_.push_back(static_cast<char>(rest));
+    room[length++] = static_cast<char>(rest);
+    size_ += length;
   }
   void put(const std::string& text) {
     put(text.size());
-    bytes_ += text;
+    size_ += text.copy(room_for(text.size()), text.size());
   }
   void put(const CpuSet& cpus) {
     put(cpus.size());
@@ -121,6 +134,7 @@ class Output {
   void put(const auto& record) { fields(*this, record); }
 
   std::string& bytes_;
+  std::size_t size_;  // of those written
   std::size_t items_ = 0;
 };
 
@@ -213,6 +227,7 @@ ImageEncoder::ImageEncoder(const Setting& setting, std::uint64_t epoch, std::uin
     : epoch_(epoch), image_(sizeof(Header), '\0') {
   Output output(image_);
   output(imported, setting);
+  output.finish();
   fixed_items_ = output.items();
   fixed_size_ = image_.size();
 }
@@ -221,6 +236,7 @@ ImageEncoder::ImageEncoder(const Setting& setting, std::uint64_t epoch, std::uin
   image_.resize(fixed_size_);
   Output output(image_);
   output(snapshot.shared, snapshot.allocations);
+  output.finish();
   if (image_.size() > kMaxImageSize || fixed_items_ + output.items() > kMaxItems) {
     fail(ErrorKind::kLimit, "a state may have at most {} bytes and {} records", kMaxImageSize,
          kMaxItems);

@@ -114,6 +114,7 @@ bool Writer::checkpoint(Disk& disk) {
   const auto begun = vigil_.begin_write();
   std::uint64_t version = 0;
   int error = 0;
+  Snapshot snapshot;  // out here, so that callers hear before it is freed
   try {
     {
       const std::lock_guard lock(allocator_mutex_);
@@ -122,7 +123,7 @@ bool Writer::checkpoint(Disk& disk) {
         return false;
       }
       mirrored_ = true;  // the image that awaited mirroring is gone
-      const Snapshot snapshot = allocator_->snapshot();
+      snapshot = allocator_->snapshot();
       version = snapshot.version;
       encoder_.encode(snapshot);
     }
