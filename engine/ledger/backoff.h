@@ -45,6 +45,9 @@ class Backoff {
 
  private:
   static constexpr unsigned kQuietLosses = 2;
+  // The winner runs on in its own cache meanwhile. Any less, and cores on different dies spend most
+  // of their time handing lines back and forth.
+  static constexpr unsigned kQuietUs = 2;
   static constexpr unsigned kDoublings = 10;  // up to a millisecond, past the slowest placement
 
   static std::uint32_t wait_for(unsigned losses) {
@@ -54,7 +57,7 @@ class Backoff {
 
   [[gnu::noinline]] static unsigned after_loss(WaitBoard<Env>& board, unsigned losses) {
     if (++losses <= kQuietLosses) {
-      for (unsigned pause = 0; pause < board.pauses_per_us; ++pause) {
+      for (unsigned pause = 0; pause < kQuietUs * board.pauses_per_us; ++pause) {
         Env::pause();
       }
     } else if (board.posted_us.load(std::memory_order_relaxed) < wait_for(losses)) {
