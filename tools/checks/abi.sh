@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The C ABI against its committed description, and the bindings against the header.
 source tools/lib/declarations.sh
-need_packages abigail-tools bindgen
+need_packages "${DECLARATION_PACKAGES[@]}"
 need_python
 need_rust
 need_build capi/libcorepin.so.1.0.0

@@ -2,6 +2,8 @@
 # What is derived from corepin.h and committed. Source it after install.sh.
 
 RUST_DECLARATIONS=bindings/rust/corepin-sys/src/declarations.rs
+# Debian's bindgen loads libclang, but does not depend on it.
+DECLARATION_PACKAGES=(abigail-tools bindgen libclang1-19 libclang-common-19-dev python3)
 
 rust_declarations() {
   bindgen capi/include/corepin.h --allowlist-function 'corepin_.*' --allowlist-type 'corepin_.*' \
