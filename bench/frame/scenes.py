@@ -11,14 +11,12 @@ that take at least 10 ms each.
 """
 
 import json
-import os
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from frame.timing import Command
+from frame.timing import Command, output
 from frame.workloads import Machine, Workload
 
 
@@ -73,8 +71,5 @@ def time_features(
 ) -> dict[str, float]:
     """Nanoseconds by feature."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [*timer, scene.write(Path(scratch, "scene"))]
-        text = subprocess.check_output(
-            command, cwd=scratch, env={**os.environ, **(env or {})}, text=True
-        )
+        text = output([*timer, scene.write(Path(scratch, "scene"))], env, cwd=scratch)
     return {name: float(time) for name, time in map(str.split, text.splitlines())}

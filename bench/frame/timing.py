@@ -23,9 +23,11 @@ Contestant = Callable[[], list[float]]
 NANOSECONDS = {"ns": 1.0, "us": 1e3, "ms": 1e6, "s": 1e9}
 
 
-def output(command: Command, env: Mapping[str, str] | None = None) -> str:
+def output(command: Command, env: Mapping[str, str] | None = None, cwd: str | None = None) -> str:
     environment = {**os.environ, **(env or {})}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, env=environment, cwd=cwd, capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(f"{command[0]} ended with status {done.returncode}:\n{done.stderr}")
     return done.stdout
