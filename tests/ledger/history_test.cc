@@ -122,7 +122,11 @@ TEST_F(HistoryTest, TheCheckerRejectsARefusalWithNoCause) {
 
 // Each victim is frozen for good, wherever its timer finds it, before the next one starts.
 TEST_F(HistoryTest, ThreadsFrozenAtRandomStopNoOtherAndStrandNoCpu) {
+#ifdef __aarch64__
   constexpr unsigned kVictims = 30;  // each has a timer, and qemu-user has only 32
+#else
+  constexpr unsigned kVictims = 48;
+#endif
   Allocator allocator(policy_, {.max_pods = kContendedNames, .max_callers = kVictims + 1});
   std::atomic<unsigned> frozen = 0;
   std::atomic<bool> thawed = false;
