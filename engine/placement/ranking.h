@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "engine/topology/groups.h"
+
 namespace corepin {
 
 [[gnu::noinline]] inline void sort_keys(std::uint32_t* keys, unsigned size) {
@@ -55,14 +57,13 @@ bool visit_tightest_first(unsigned size, Count count, Visit visit) {
 }
 
 // Fills `order` with the indices below `size`, the largest amount first and the lowest index on a
-// tie. There are at most 64, and usually 2 to 8, so each counts those ahead of it: that takes no
+// tie. They are nodes, usually 2 to 8, so each counts those ahead of it: that takes no
 // branch on their values.
 template <class Amount>
 void order_largest_first(const Amount* amounts, unsigned size, std::uint8_t* order) {
-  constexpr unsigned kMost = 64;
-  std::int32_t keys[kMost];
+  std::int32_t keys[kMaxNodes];
   for (unsigned index = 0; index < size; ++index) {
-    keys[index] = static_cast<std::int32_t>(amounts[index] * kMost + (kMost - 1 - index));
+    keys[index] = static_cast<std::int32_t>(amounts[index] * kMaxNodes + (kMaxNodes - 1 - index));
   }
   for (unsigned index = 0; index < size; ++index) {
     unsigned ahead = 0;

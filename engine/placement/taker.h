@@ -20,6 +20,7 @@ struct Taker {
     return need == 0;
   }
 
+  // Packing then stops taking cores, and ranks the single threads afresh.
   bool fits_no_core() const { return need < topology.min_threads(); }
 
   // The whole group, if all of it is free and needed.

@@ -5,12 +5,15 @@ namespace corepin {
 CpuMap::CpuMap(const SlotSet& slots, std::vector<std::uint16_t> cpu_at)
     : cpu_at_(std::move(cpu_at)) {
   constexpr std::size_t kMostRuns = 8;  // past this, a usual grant has fewer CPUs
+  if (!kCanDeposit) {
+    return;
+  }
   std::vector<std::vector<Run>> words;
   std::size_t most = 0;
   for (unsigned word = 0; word < slots.width(); ++word) {
     most = std::max(most, words.emplace_back(runs_of(word, slots.word(word))).size());
   }
-  if (kCanDeposit && most <= kMostRuns) {
+  if (most <= kMostRuns) {
     runs_a_word_ = static_cast<unsigned>(most);
     for (std::vector<Run>& runs : words) {
       runs.resize(most);
