@@ -1,8 +1,8 @@
 // The engine in memory: the policy's decisions, committed to the ledger.
 //
-// Any thread may make any call. Each is linearizable and lock-free, and each but the last two
-// allocates nothing, makes no system call and throws nothing. A call that does not return kOk
-// changes nothing, and explains itself in `why` if that is not null.
+// Any thread may make any call but keep_if(). Each of those is linearizable and lock-free, and each
+// but snapshot() allocates nothing, makes no system call and throws nothing. A call that does not
+// return kOk changes nothing, and explains itself in `why` if that is not null.
 #pragma once
 
 #include <memory>
