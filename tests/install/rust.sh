@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: rust.sh BUILD. Builds a program on the crates: from a git URL and from their packages,
-# each with a library of its own, and then with an installed one.
+# Usage: rust.sh BUILD [path]. Builds a program on the crates: from a git URL or a path, and from
+# their packages, each with a library of its own, and then with an installed one.
 build=$(realpath "$1")
 # shellcheck source=tests/install/common.sh
 source "$(dirname "$0")/common.sh"
@@ -27,13 +27,17 @@ depend_on() {
 main_job() { cargo run --quiet --manifest-path program/Cargo.toml "$(mktemp -d -p .)"; }
 links_shared() { [[ $(readelf --dynamic target/debug/program) == *libcorepin.so.1* ]]; }
 
-depend_on "corepin = { git = \"file://$REPOSITORY\" }"
+crates=$REPOSITORY/bindings/rust
+if [[ ${2-} == path ]]; then
+  depend_on "corepin = { path = \"$crates/corepin\" }"
+else
+  depend_on "corepin = { git = \"file://$REPOSITORY\" }"
+fi
 hide_library liburing
 PKG_CONFIG_LIBDIR=$SCRATCH/without-liburing fails_naming 'install the packages liburing-dev' main_job
 COREPIN_NO_PKG_CONFIG=1 main_job
 links_shared && exit 1
 
-crates=$REPOSITORY/bindings/rust
 cargo package --quiet --no-verify --manifest-path "$crates/corepin-sys/Cargo.toml"
 cargo package --quiet --no-verify --allow-dirty --manifest-path "$crates/corepin/Cargo.toml" \
   --config "patch.crates-io.corepin-sys.path='$crates/corepin-sys'"

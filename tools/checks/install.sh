@@ -10,4 +10,10 @@ fi
 need_packages git python3-venv
 need_rust
 step Python tests/install/python.sh
-step Rust tests/install/rust.sh "$BUILD"
+# Debian 12's cargo is linked with a libgit2 too old for it, and can clone no repository at all.
+if [[ $(cargo --version --verbose) == *'libgit2: 1.5.'* ]]; then
+  skip 'Rust from a git URL' 'this cargo cannot clone'
+  step 'Rust from a path' tests/install/rust.sh "$BUILD" path
+else
+  step Rust tests/install/rust.sh "$BUILD"
+fi
