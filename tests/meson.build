@@ -4,6 +4,7 @@ gtest_dep = [
 ]
 # Test bodies gain nothing from the optimizer and take twice as long to compile with it.
 unoptimized = ['optimization=0']
+allocation_hook = files('support/allocation_hook.cc')
 
 subdir('abi')
 subdir('cpuset')

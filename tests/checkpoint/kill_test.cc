@@ -5,8 +5,8 @@
 #include <csignal>
 #include <random>
 
-#include "engine/base/text.h"
 #include "tests/checkpoint/support.h"
+#include "tests/support/setting.h"
 
 namespace corepin::testing {
 namespace {
@@ -28,11 +28,6 @@ struct Journal {
 
 // Long enough that the files must grow, and take more than one page.
 std::string name_at(unsigned index) { return fmt::format("{:0300}", index); }
-
-unsigned from_environment(const char* name, unsigned otherwise) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): one thread so far
-  return text != nullptr ? parse_integer<unsigned>(text).value() : otherwise;
-}
 
 [[noreturn]] void call_forever(Store& store, Journal& journal, unsigned caller, unsigned seed) {
   std::minstd_rand random(seed);
@@ -97,9 +92,9 @@ TEST_P(KillTest, NothingAcknowledgedIsLostAndNoCpuIsGivenTwice) {
   void* shared =
       mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   Journal& journal = *new (shared) Journal{};
-  std::mt19937 random(from_environment("COREPIN_SEED", 1));
+  std::mt19937 random(setting("COREPIN_SEED", 1));
 
-  for (unsigned life = from_environment("COREPIN_KILLS", 25); life > 0; --life) {
+  for (std::uint64_t life = setting("COREPIN_KILLS", 25); life > 0; --life) {
     const unsigned seed = random();
     // One life in four is ended with no wait for its first call, so often while it is opening.
     const unsigned awaited = journal.acknowledgements + (seed % 4 == 0 ? 0 : 1 + random() % 20);

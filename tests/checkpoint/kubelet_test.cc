@@ -1,4 +1,4 @@
-// The checksums here were made by kubelet 1.36's own code, on a machine like t16() below.
+// The checksums here were made by kubelet 1.36's own code, on a machine like two_nodes() below.
 #include "engine/checkpoint/copies.h"
 #include "engine/formats/kubelet_handover.h"
 #include "tests/checkpoint/support.h"
@@ -21,8 +21,6 @@ const std::string kEmptyVersion3 =
     R"({"policyName":"static","defaultCpuSet":"0-15","checksum":3394376107})";
 const std::string kNone = R"({"policyName":"none","defaultCpuSet":"","checksum":1353318690})";
 constexpr std::string_view kHeld2 = "pod-a/c10=1,9 pod-a/c2=2 pod-b/app=3,11 pod-b/init=3-4,11-12";
-
-Machine t16() { return make_machine({.sockets = 2, .nodes = 2, .cores = 8}); }
 
 KubeletState read(const std::string& text, const ContainerIds& ids = {}) {
   return read_kubelet_state(text, "the-file", ids);
@@ -86,7 +84,7 @@ TEST(KubeletState, AFileWithNoChecksumMustStillBeConsistent) {
 TEST(KubeletState, WritingGivesKubeletsOwnBytes) {
   Config config = static_config("0");
   const auto again = [&](const std::string& text) {
-    return write_kubelet_state(Policy(t16(), config), read(text).snapshot).text;
+    return write_kubelet_state(Policy(two_nodes(), config), read(text).snapshot).text;
   };
   EXPECT_EQ(again(kVersion2), kVersion2);
   config.feature_gates["PodLevelResourceManagers"] = true;
@@ -103,9 +101,9 @@ TEST(KubeletState, WhatKubeletCannotHoldIsLeftOutAndNamed) {
                       request("worker", "1,9"), request("\xFF", "2")}};
   const auto exported = [&](std::string_view reserved, const char* strict) {
     return write_kubelet_state(
-        Policy(t16(), static_config(reserved, {{"isolated-cpus", "7,15"},
-                                               {"platform-namespaces", "kube-system"},
-                                               {"strict-cpu-reservation", strict}})),
+        Policy(two_nodes(), static_config(reserved, {{"isolated-cpus", "7,15"},
+                                                     {"platform-namespaces", "kube-system"},
+                                                     {"strict-cpu-reservation", strict}})),
         snapshot);
   };
   const auto default_set = [&](std::string_view reserved, const char* strict) {
@@ -129,7 +127,7 @@ class Handover : public ::testing::Test {
   Scratch scratch;
   const fs::path file = scratch.path() / "file";
   const fs::path directory = scratch.path() / "state";
-  const Policy policy{t16(), static_config("0")};
+  const Policy policy{two_nodes(), static_config("0")};
 };
 
 TEST_F(Handover, AnImportedPodIsAdmittedAgainOnTheSameCpusAndGoesBack) {

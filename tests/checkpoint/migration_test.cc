@@ -20,21 +20,20 @@ Machine without(Machine machine, std::string_view list) {
 }
 
 // Two nodes of four cores, with siblings n and n + 8.
-Machine t16() { return make_machine({.sockets = 2, .nodes = 2, .cores = 8}); }
-
 Migration moved(std::vector<Allocation> allocations, const Machine& machine, const Config& config) {
   return migrate({.allocations = std::move(allocations)}, Policy(machine, config));
 }
 
 TEST(Migration, ReplacementsComeFromTheSameCoreThenTheSameNode) {
-  EXPECT_EQ(holdings(moved({request("a", "5-6")}, t16(), static_config("5")).snapshot), "a=6,14");
-  const Migration result = moved({request("a", "4,12")}, t16(), static_config("0,4,12"));
+  EXPECT_EQ(holdings(moved({request("a", "5-6")}, two_nodes(), static_config("5")).snapshot),
+            "a=6,14");
+  const Migration result = moved({request("a", "4,12")}, two_nodes(), static_config("0,4,12"));
   EXPECT_EQ(holdings(result.snapshot), "a=5,13");
   EXPECT_EQ(result.report[0].message, "Moves from 4,12 to 5,13: CPUs 4,12 are reserved.");
 }
 
 TEST(Migration, AReplacementOnAnotherNodeIsPointedOut) {
-  const Migration result = moved({request("a", "4-7,12-15")}, without(t16(), "15"),
+  const Migration result = moved({request("a", "4-7,12-15")}, without(two_nodes(), "15"),
                                  static_config("0", {}, "single-numa-node"));
   EXPECT_EQ(holdings(result.snapshot), "a=4-8,12-14");
   EXPECT_THAT(result.report[0].message, HasSubstr("another NUMA node: CPU 15 is offline"));

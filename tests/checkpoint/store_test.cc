@@ -271,7 +271,7 @@ TEST_P(StoreTest, APathThatIsNoDirectoryIsNamed) {
 }
 
 TEST_P(StoreTest, ThePolicyCanBeRebuiltFromTheDirectoryAlone) {
-  Machine machine = make_machine({.sockets = 2, .nodes = 2, .cores = 8});
+  Machine machine = two_nodes();
   machine.kernel_isolated = {3, 11};
   machine.distances = {{0, {{0, 10}, {1, 21}}}, {1, {{0, 21}, {1, 10}}}};
   Config by_quantity = static_config("", {{"strict-cpu-reservation", "true"}});

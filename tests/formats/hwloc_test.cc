@@ -3,29 +3,23 @@
 #include <hwloc.h>
 
 #include <numeric>
-#include <random>
 
 #include "engine/formats/topology_reader.h"
 #include "engine/host/hwloc_topology.h"
 #include "tests/formats/support.h"
+#include "tests/support/random_machine.h"
 
 namespace corepin {
 namespace {
 
-class Dice {
- public:
-  explicit Dice(unsigned seed) : random_(seed) {}
-  unsigned below(unsigned end) { return random_() % end; }
-  std::string shuffled(unsigned count) {
-    std::vector<unsigned> numbers(count);
-    std::iota(numbers.begin(), numbers.end(), below(3));
-    std::ranges::shuffle(numbers, random_);
-    return fmt::format("(indexes={})", fmt::join(numbers, ","));
-  }
+using testing::Dice;
 
- private:
-  std::mt19937 random_;
-};
+std::string shuffled(Dice& dice, unsigned count) {
+  std::vector<unsigned> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), dice.below(3));
+  dice.shuffle(numbers);
+  return fmt::format("(indexes={})", fmt::join(numbers, ","));
+}
 
 std::string random_description(Dice& dice) {
   const bool attaches = dice.below(2) == 0;
@@ -40,7 +34,7 @@ std::string random_description(Dice& dice) {
     width *= count;
     const bool numbered = type == "package" || type == "numa" || type == "l3";
     text += fmt::format("{}:{}{} ", type, count,
-                        numbered && dice.below(3) == 0 ? dice.shuffled(width) : "");
+                        numbered && dice.below(3) == 0 ? shuffled(dice, width) : "");
     text +=
         attaches && dice.below(3) == 0 ? repeated("[numa(memory=1GB)] ", 1 + dice.below(2)) : "";
     if (type == "package" || type == "core") {
@@ -51,7 +45,7 @@ std::string random_description(Dice& dice) {
   text += fmt::format("pu:{}", threads);
   switch (dice.below(4)) {
     case 0:
-      return text + dice.shuffled(width * threads);
+      return text + shuffled(dice, width * threads);
     case 1:
       return text + fmt::format("(indexes={}*{}:1*{})", threads, width, threads);
     case 2:

@@ -34,7 +34,7 @@ void run_on(const Snapshot& stored, const Policy& policy) {
 }
 
 const Policy& small_policy() {
-  static const Policy policy(testing::make_machine({.sockets = 2, .nodes = 2, .cores = 8}),
+  static const Policy policy(testing::two_nodes(),
                              testing::static_config("0,8", {{"full-pcpus-only", "true"}}));
   return policy;
 }

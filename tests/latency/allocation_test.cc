@@ -1,10 +1,10 @@
-// Real trials, with every allocation in the process counted. Sanitizers replace these functions
-// too.
+// Real trials, with every allocation in the process counted.
 #include <gtest/gtest.h>
 
 #include <thread>
 
 #include "engine/host/affinity.h"
+#include "tests/support/allocation_hook.h"
 #include "tests/support/machines.h"
 #include "tools/latency/trial.h"
 
@@ -14,33 +14,13 @@ std::atomic<unsigned> allocations_by_other_threads = 0;
 std::atomic<bool> counting = false;
 thread_local bool is_test_thread = false;
 
-void count() {
+}  // namespace
+
+void corepin::testing::before_allocation() {
   if (counting && !is_test_thread) {
     ++allocations_by_other_threads;
   }
 }
-
-}  // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
-extern "C" {
-void* __libc_malloc(std::size_t size);
-void* __libc_calloc(std::size_t items, std::size_t size);
-void* __libc_realloc(void* memory, std::size_t size);
-void* __libc_memalign(std::size_t alignment, std::size_t size);
-
-void* malloc(std::size_t size) noexcept { return count(), __libc_malloc(size); }
-void* calloc(std::size_t items, std::size_t size) noexcept {
-  return count(), __libc_calloc(items, size);
-}
-void* realloc(void* memory, std::size_t size) noexcept {
-  return count(), __libc_realloc(memory, size);
-}
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return count(), __libc_memalign(alignment, size);
-}
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 
 namespace corepin::latency {
 namespace {

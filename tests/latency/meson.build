@@ -5,7 +5,7 @@ test('latency', executable(
   override_options: unoptimized,
 ))
 test('latency allocations', executable(
-  'latency_allocation_test', 'allocation_test.cc',
+  'latency_allocation_test', 'allocation_test.cc', allocation_hook,
   link_with: latency_library,
   dependencies: [engine_dep, gtest_dep],
   override_options: unoptimized,

@@ -27,7 +27,7 @@ test('threads in C', executable(
 # These two replace the allocator, as sanitizers do. qemu-user has no seccomp.
 if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
   test('hot path', executable(
-    'hot_path_test', 'hot_path_test.cc', 'watchdog.cc',
+    'hot_path_test', 'hot_path_test.cc', 'watchdog.cc', allocation_hook,
     cpp_args: '-DCOREPIN_HEADER="@0@"'.format(
       meson.project_source_root() / 'capi/include/corepin.h',
     ),

@@ -11,6 +11,7 @@
 #include "tests/ledger/model.h"
 #include "tests/support/machines.h"
 #include "tests/support/scratch.h"
+#include "tests/support/setting.h"
 
 namespace corepin::testing {
 namespace {
@@ -34,11 +35,6 @@ constexpr bool kSanitized = true;  // slow, and holds on to freed memory
 #else
 constexpr bool kSanitized = false;
 #endif
-
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* const text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): no thread yet
-  return text != nullptr ? std::stoull(text) : otherwise;
-}
 
 // The heap, stacks and the ledger: not code, which is paged in whenever it first runs.
 long resident_kib() {

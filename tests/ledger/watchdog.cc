@@ -15,6 +15,8 @@
 #include <csignal>
 #include <string_view>
 
+#include "tests/support/allocation_hook.h"
+
 namespace corepin::testing {
 namespace {
 
@@ -109,6 +111,8 @@ std::string offence_of(int status) {
 
 }  // namespace
 
+void before_allocation() { offend(kAllocated); }
+
 void* shared_memory(std::size_t bytes) {
   void* const memory =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -142,31 +146,9 @@ Watched watch(const std::function<void()>& prepare, const std::function<void(uns
 
 }  // namespace corepin::testing
 
-using corepin::testing::kAllocated;
-using corepin::testing::offend;
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
-extern "C" {
-void* __libc_malloc(std::size_t size);
-void* __libc_calloc(std::size_t items, std::size_t size);
-void* __libc_realloc(void* memory, std::size_t size);
-void* __libc_memalign(std::size_t alignment, std::size_t size);
-
-void* malloc(std::size_t size) noexcept { return offend(kAllocated), __libc_malloc(size); }
-void* calloc(std::size_t items, std::size_t size) noexcept {
-  return offend(kAllocated), __libc_calloc(items, size);
-}
-void* realloc(void* memory, std::size_t size) noexcept {
-  return offend(kAllocated), __libc_realloc(memory, size);
-}
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return offend(kAllocated), __libc_memalign(alignment, size);
-}
-
 // A lock that nobody else wants makes no system call.
-int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
-  offend(corepin::testing::kLocked);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  corepin::testing::offend(corepin::testing::kLocked);
   return reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, __func__))(mutex);
 }
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)

@@ -31,7 +31,7 @@ Machine hybrid() {
   return machine;
 }
 
-const Machine kTwoSockets = make_machine({.sockets = 2, .nodes = 2, .cores = 8});
+const Machine kTwoSockets = two_nodes();
 const Machine kTwoCaches = make_machine({.cores = 8, .l3_groups = 2});
 
 TEST(Topology, GivesEachNodeItsOwnWordsAndKeepsCoresTogether) {

@@ -84,7 +84,4 @@ class TestNode {
   }
 };
 
-// Two nodes of four cores: 0-3,8-11 and 4-7,12-15.
-inline Machine two_nodes() { return make_machine({.sockets = 2, .nodes = 2, .cores = 8}); }
-
 }  // namespace corepin::testing

@@ -39,6 +39,9 @@ inline Machine make_machine(const Shape& shape) {
 // Four cores of two threads, with siblings n and n + 4.
 inline Machine t8() { return make_machine({}); }
 
+// Two nodes of four cores: 0-3,8-11 and 4-7,12-15.
+inline Machine two_nodes() { return make_machine({.sockets = 2, .nodes = 2, .cores = 8}); }
+
 inline Config static_config(std::string_view reserved,
                             std::map<std::string, std::string> options = {},
                             std::string topology_policy = {}) {

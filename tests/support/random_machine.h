@@ -1,7 +1,9 @@
 // Machines that nobody would build on purpose, for property tests.
 #pragma once
 
+#include <algorithm>
 #include <random>
+#include <vector>
 
 #include "engine/topology/topology.h"
 
@@ -13,6 +15,7 @@ class Dice {
   unsigned below(std::size_t limit) { return static_cast<unsigned>(engine_() % limit); }
   unsigned between(unsigned low, unsigned high) { return low + below(high - low + 1); }
   bool one_in(unsigned times) { return below(times) == 0; }
+  void shuffle(std::vector<unsigned>& numbers) { std::ranges::shuffle(numbers, engine_); }
 
  private:
   std::mt19937 engine_;
