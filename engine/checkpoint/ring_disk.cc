@@ -1,4 +1,7 @@
 // The io_uring backend: one small ring, one request in flight, no registered buffers.
+//
+// O_DIRECT would be a sixth faster, but the kernel would then finish each sync on the CPU that
+// takes the disk's interrupt, which may be a granted one.
 #include <liburing.h>
 #include <sched.h>
 
