@@ -1,9 +1,9 @@
 // Keeps quick calls from starving a slow one.
 //
 // Every lost race means that another call committed, so the ledger is lock-free without this; but
-// a placement of 5 us can lose to a busy rival a thousand times over. After two losses a call posts
-// a wait, and the others hold off for that long before each attempt. It is advice, so it is all
-// relaxed, and whoever waits it out clears it: a poster that has died costs one wait.
+// a placement of 5 us can lose to a busy rival a thousand times over. At its second loss a call
+// posts a wait, and the others hold off for that long before each attempt. It is advice, so it is
+// all relaxed, and whoever waits it out clears it: a poster that has died costs one wait.
 #pragma once
 
 #include <algorithm>
@@ -44,10 +44,10 @@ class Backoff {
   void lost() { losses_ = after_loss(board_, losses_); }
 
  private:
-  static constexpr unsigned kQuietLosses = 2;
+  static constexpr unsigned kQuietLosses = 1;
   // The winner runs on in its own cache meanwhile. Any less, and cores on different dies spend most
   // of their time handing lines back and forth.
-  static constexpr unsigned kQuietUs = 2;
+  static constexpr unsigned kQuietUs = 6;
   static constexpr unsigned kDoublings = 10;  // up to a millisecond, past the slowest placement
 
   static std::uint32_t wait_for(unsigned losses) {
