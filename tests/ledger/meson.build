@@ -34,7 +34,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
     include_directories: root_include,
     dependencies: [corepin_dep, gtest_dep, libraries['hwloc']],
     override_options: unoptimized,
-  ), suite: ['native', 'unsanitized'], timeout: 60)
+  ), suite: ['native', 'unsanitized'], timeout: 180)
 
   if not cpp.has_header('relacy/relacy.hpp')
     error('the tests need Relacy: install the package relacy-dev')
@@ -46,7 +46,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
     include_directories: root_include,
     dependencies: libraries['libxxhash'],
   )
-  test('weak memory', weak_memory_test, suite: ['native', 'unsanitized'], timeout: 60)
+  test('weak memory', weak_memory_test, suite: ['native', 'unsanitized'], timeout: 180)
   test(
     'weak memory, more schedules', weak_memory_test,
     args: '300000',

@@ -172,7 +172,7 @@ rl::test_result_e explore(const Weakening* weakened, rl::iteration_t schedules) 
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): ends the test, as it should
   using namespace corepin::testing;
-  const rl::iteration_t schedules = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 20'000;
+  const rl::iteration_t schedules = argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 100'000;
   bool passed = explore(nullptr, schedules) == rl::test_result_success;
   // With no more schedules than the real code had, or its passing would say nothing.
   for (const Weakening& weakened : kWeakenings) {
