@@ -34,7 +34,7 @@ if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
     include_directories: root_include,
     dependencies: [corepin_dep, gtest_dep, libraries['hwloc']],
     override_options: unoptimized,
-  ), suite: ['native', 'unsanitized'], timeout: 180)
+  ), suite: ['native', 'unsanitized'], timeout: 60)
 
   if not cpp.has_header('relacy/relacy.hpp')
     error('the tests need Relacy: install the package relacy-dev')
