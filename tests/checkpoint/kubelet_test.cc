@@ -1,4 +1,4 @@
-// The checksums here were made by kubelet 1.36's own code, on a machine like two_nodes() below.
+// The checksums here were made by kubelet 1.36's own code, on a machine like two_nodes().
 #include "engine/checkpoint/copies.h"
 #include "engine/formats/kubelet_handover.h"
 #include "tests/checkpoint/support.h"

@@ -19,7 +19,6 @@ Machine without(Machine machine, std::string_view list) {
   return machine;
 }
 
-// Two nodes of four cores, with siblings n and n + 8.
 Migration moved(std::vector<Allocation> allocations, const Machine& machine, const Config& config) {
   return migrate({.allocations = std::move(allocations)}, Policy(machine, config));
 }

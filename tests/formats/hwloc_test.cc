@@ -22,21 +22,20 @@ std::string shuffled(Dice& dice, unsigned count) {
 }
 
 std::string random_description(Dice& dice) {
-  const bool attaches = dice.below(2) == 0;
-  std::string text = attaches && dice.below(4) == 0 ? "[numa] " : "";
+  const bool attaches = dice.one_in(2);
+  std::string text = attaches && dice.one_in(4) ? "[numa] " : "";
   std::vector<std::string> named;
   unsigned width = 1;
   for (const std::string type : {"group", "package", "die", "numa", "l3", "l2", "core"}) {
-    if (dice.below(3) == 0 || (attaches && type == "numa")) {
+    if (dice.one_in(3) || (attaches && type == "numa")) {
       continue;
     }
     const unsigned count = 1 + dice.below(type == "core" ? 4 : 2);
     width *= count;
     const bool numbered = type == "package" || type == "numa" || type == "l3";
     text += fmt::format("{}:{}{} ", type, count,
-                        numbered && dice.below(3) == 0 ? shuffled(dice, width) : "");
-    text +=
-        attaches && dice.below(3) == 0 ? repeated("[numa(memory=1GB)] ", 1 + dice.below(2)) : "";
+                        numbered && dice.one_in(3) ? shuffled(dice, width) : "");
+    text += attaches && dice.one_in(3) ? repeated("[numa(memory=1GB)] ", 1 + dice.below(2)) : "";
     if (type == "package" || type == "core") {
       named.push_back(type);
     }
@@ -81,7 +80,7 @@ void add_core_kinds(hwloc_topology_t topology, Dice& dice) {
       hwloc_bitmap_set(cpus.get(), cpu < 32 || cpu > 63 ? cpu : kind);
     }
     std::vector<std::pair<std::string, std::string>> facts{
-        {"CoreType", dice.below(2) == 0 ? "IntelAtom" : "IntelCore"},
+        {"CoreType", dice.one_in(2) ? "IntelAtom" : "IntelCore"},
         {"FrequencyBaseMHz", std::to_string(1000 + dice.below(4))},
         {"FrequencyMaxMHz", std::to_string(3000 + dice.below(4))}};
     std::vector<hwloc_info_s> infos;
